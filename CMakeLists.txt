@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(gpuherd VERSION 0.1.0 LANGUAGES C CXX)
+
+option(GPUHERD_TESTS "Build the unit tests" OFF)
+option(GPUHERD_WERROR "Treat warnings as errors" OFF)
+option(GPUHERD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Folders.cmake)
+
+add_subdirectory(src)
+add_subdirectory(sim)
+if(GPUHERD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()
+
+install(TARGETS gpuherd)
+install(FILES LICENSE README.md TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)

@@ -1,0 +1,17 @@
+add_library(gpuherd_headers INTERFACE)
+target_include_directories(gpuherd_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(gpuherd_headers INTERFACE nlohmann_json::nlohmann_json fmt::fmt-header-only
+                                                Threads::Threads)
+
+set(GPUHERD_COMMON_HEADERS <algorithm> <chrono> <filesystem> <functional> <map> <memory> <optional> <set>
+                           <string> <unordered_map> <variant> <vector> <fmt/format.h> <nlohmann/json.hpp>)
+set(GPUHERD_COMMON_HEADERS ${GPUHERD_COMMON_HEADERS} PARENT_SCOPE)
+gpuherd_precompile(gpuherd_precompiled gpuherd_headers ${GPUHERD_COMMON_HEADERS})
+
+foreach(folder base search core formats output gpu keeper exec store api daemon cli)
+  add_subdirectory(${folder})
+endforeach()
+
+add_executable(gpuherd main.cpp)
+target_link_libraries(gpuherd PRIVATE gpuherd::cli gpuherd::daemon)
+target_link_options(gpuherd PRIVATE -static-libstdc++ -static-libgcc)

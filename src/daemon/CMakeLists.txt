@@ -1,0 +1,1 @@
+gpuherd_folder(USES api exec formats gpu store LINKS Boost::headers)

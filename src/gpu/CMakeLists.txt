@@ -1,0 +1,1 @@
+gpuherd_folder(USES base LINKS ${CMAKE_DL_LIBS})
