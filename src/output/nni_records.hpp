@@ -19,12 +19,14 @@ class NniReader {
   /// With an empty name, the objective is called `default`.
   explicit NniReader(std::string objective_name);
 
-  /// The next bytes of the file. Part of a record is kept until the rest comes: about a megabyte at most.
+  /// The next bytes of the file. Part of a record is kept until the rest comes: two megabytes at most.
   void feed(std::string_view bytes);
   /// The reports found since the last call, in order.
   std::vector<Report> take_reports();
 
  private:
+  void read_line(std::string_view line);
+
   std::string objective_name_;
   std::string unread_;
   std::vector<Report> reports_;

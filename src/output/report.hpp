@@ -63,4 +63,7 @@ struct Objective {
 /// Whether two spellings name one metric: `/`, `_` and a space are alike, as in `eval/loss` and `eval_loss`.
 bool same_name(std::string_view a, std::string_view b);
 
+/// The number called `name` among `values`, in any spelling.
+std::optional<double> find_value(const std::vector<Value>& values, std::string_view name);
+
 }  // namespace gpuherd::output

@@ -1,0 +1,168 @@
+#include "output/fields.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "output/dictionary.hpp"
+#include "output/syntax.hpp"
+#include "output/values.hpp"
+
+namespace gpuherd::output {
+namespace {
+
+/// Of several on one line, the first in this list gives the step.
+constexpr std::array<std::string_view, 5> step_names = {"epoch", "step", "global_step", "iter", "iteration"};
+
+/// The place of `name` in `step_names`, whatever its case.
+std::optional<std::size_t> step_rank(std::string_view name) {
+  const auto alike = [](char a, char b) { return (a | 0x20) == (b | 0x20); };
+  const char initial = static_cast<char>(peek(name) | 0x20);
+  if (initial != 'e' && initial != 's' && initial != 'g' && initial != 'i') return std::nullopt;
+  for (std::size_t rank = 0; rank < step_names.size(); ++rank) {
+    if (std::ranges::equal(name, step_names[rank], alike)) return rank;
+  }
+  return std::nullopt;
+}
+
+/// Ray and vLLM put `pid` before every line, and Lightning puts its run's number in every bar.
+bool is_label(std::string_view name) { return name == "pid" || name == "v_num"; }
+
+/// Walks a line once, from left to right.
+class FieldReader {
+ public:
+  FieldReader(std::string_view line, const Objective& objective) : rest_(line), objective_(objective) {}
+
+  Fields read() && {
+    while (!(rest_ = skip_spaces(rest_)).empty()) {
+      if (take_declared(objective_.name) || take_declared(objective_.step)) continue;
+      const std::size_t length = word_length(rest_);
+      if (length > 0) {
+        take_word(length);
+      } else if (starts_dictionary(rest_)) {
+        take_dictionary(rest_, [this](const Entry& entry) { add_entry(entry); });
+      } else {
+        rest_.remove_prefix(1);
+      }
+    }
+    return std::move(fields_);
+  }
+
+ private:
+  /// How plainly a number was given its name. The objective's first plainest mention stands.
+  enum class Mention { none, loose, exact };
+
+  /// Takes a name that the sweep declared, which may hold any character, and its number.
+  bool take_declared(std::string_view name) {
+    if (name.empty() || name.front() != rest_.front()) return false;
+    return same_name(rest_.substr(0, name.size()), name) && take_loosely(name, rest_.substr(name.size()));
+  }
+
+  /// Takes the number in `after`, which follows `name` as in `name=1`, `name: 1`, `'name': 1` or `name 1`.
+  bool take_loosely(std::string_view name, std::string_view after) {
+    if (is_quote(peek(after)) && peek(after, 1) == ':') after.remove_prefix(1);
+    std::string_view text = skip_spaces(after);
+    const bool exact = consume(text, '=');
+    if (!exact) consume(text, ':');
+    if (text.size() == after.size()) return false;
+
+    text = skip_spaces(text);
+    if (step_rank(name) && consume(text, '[')) text = skip_spaces(text);  // `Epoch [ 3/10]`
+    const std::optional<Number> number = take_number(text);
+    if (!number) return false;
+    add(name, *number, exact ? Mention::exact : Mention::loose);
+    rest_ = text;
+    return true;
+  }
+
+  void take_word(std::size_t length) {
+    const std::string_view name = rest_.substr(0, length);
+    if (const std::size_t leftover = frame_leftover(length)) return rest_.remove_prefix(leftover);
+
+    rest_.remove_prefix(length);
+    if (peek(rest_) == '(') {
+      rest_.remove_prefix(bracketed_length(rest_));  // Arguments are settings: `Namespace(lr=0.1)`.
+    } else if (rest_.starts_with("://")) {
+      rest_ = skip_while(rest_, [](char c) { return !is_space(c); });
+    } else if (name.front() == '-' || name.front() == '.' || name.front() == '/') {
+      skip_assignment();  // An option or a path: `--lr=0.1`, `./runs/lr=0.1`.
+    } else if (!(step_rank(name) && take_loosely(name, rest_))) {
+      take_pair(name);
+    }
+  }
+
+  /// How much of the next word is the end of a redraw that a line was printed against: the dots of
+  /// `.....loss=1`, or the count of `12/43loss=1`. One digit belongs to the name, as in `3d_iou=1`.
+  std::size_t frame_leftover(std::size_t length) const {
+    if (is_letter(peek(rest_))) return 0;
+    const std::string_view word = rest_.substr(0, length);
+    const std::size_t drawn = length - skip_while(word, [](char c) { return c == '.' || c == '-'; }).size();
+    if (drawn > 0) return drawn > 2 ? drawn : 0;
+
+    if (peek(rest_, length) != '=' || !is_digit(word.front())) return 0;
+    const std::string_view name =
+        skip_while(word, [](char c) { return is_digit(c) || c == '.' || c == '/'; });
+    const std::size_t counted = length - name.size();
+    if (!is_letter(peek(name)) || !is_digit(word[counted - 1])) return 0;
+    return counted > 1 || same_name(name, objective_.name) ? counted : 0;
+  }
+
+  void take_pair(std::string_view name) {
+    std::string_view text = skip_spaces(rest_);
+    if (!consume(text, '=')) return;
+    text = skip_spaces(text);
+    const std::optional<Number> number = take_number(text);
+    if (!number) return skip_assignment();
+    rest_ = text;
+    const bool has_letter = std::ranges::any_of(name, [](char c) { return is_letter(c) || (c & 0x80) != 0; });
+    if (has_letter) add(name, *number, Mention::exact);
+  }
+
+  /// Skips a value that is no number, so that its end is not taken for a name: `epoch=3-step=500`.
+  void skip_assignment() {
+    if (!consume(rest_, '=')) return;
+    const std::size_t length = word_length(rest_);
+    if (peek(rest_, length) == '=' && frame_leftover(length) == 0) rest_.remove_prefix(length);
+  }
+
+  void add_entry(const Entry& entry) {
+    const bool nested = entry.path.size() > entry.key.size();
+    add(entry.path, entry.number, Mention::exact);
+    if (nested && same_name(entry.key, objective_.name)) add(entry.key, entry.number, Mention::loose);
+  }
+
+  void add(std::string_view name, Number number, Mention mention) {
+    if (same_name(name, objective_.name)) {
+      if (!objective_.regex.empty() || mention <= objective_mention_) return;
+      objective_mention_ = mention;
+      set_objective(fields_.values, objective_.name, number.value());
+    } else if (same_name(name, objective_.step)) {
+      add_step(number, 0);
+    } else if (const std::optional<std::size_t> rank = step_rank(name)) {
+      if (objective_.step.empty()) add_step(number, *rank);
+    } else if (!is_label(name)) {
+      set_value(fields_.values, name, number.value());
+    }
+  }
+
+  void add_step(Number number, std::size_t rank) {
+    if (rank >= step_rank_ || !std::isfinite(number.amount)) return;
+    step_rank_ = rank;
+    fields_.step = number;
+  }
+
+  std::string_view rest_;
+  const Objective& objective_;
+  Fields fields_;
+  Mention objective_mention_ = Mention::none;
+  std::size_t step_rank_ = step_names.size();
+};
+
+}  // namespace
+
+Fields read_fields(std::string_view line, const Objective& objective) {
+  return FieldReader(line, objective).read();
+}
+
+}  // namespace gpuherd::output

@@ -1,0 +1,34 @@
+#include "output/values.hpp"
+
+#include <string>
+
+namespace gpuherd::output {
+namespace {
+
+bool overwrite(std::vector<Value>& values, std::string_view name, double number) {
+  for (Value& value : values) {
+    if (!same_name(value.name, name)) continue;
+    value.number = number;
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void set_value(std::vector<Value>& values, std::string_view name, double number, std::size_t limit) {
+  if (name.size() > max_name_bytes || overwrite(values, name, number) || values.size() >= limit) return;
+  values.push_back({std::string(name), number});
+}
+
+void set_objective(std::vector<Value>& values, std::string_view name, double number, std::size_t limit) {
+  if (overwrite(values, name, number)) return;
+  if (values.size() >= limit) values.pop_back();
+  values.push_back({std::string(name), number});
+}
+
+void drop_outdated(std::vector<Value>& values, const std::vector<Value>& newer) {
+  std::erase_if(values, [&](const Value& value) { return find_value(newer, value.name).has_value(); });
+}
+
+}  // namespace gpuherd::output

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+#include "output/report.hpp"
+
+namespace gpuherd::output {
+
+/// Gives `name` this number. A new name is left out if it is too long, or if there are `limit` already.
+void set_value(std::vector<Value>& values, std::string_view name, double number,
+               std::size_t limit = max_report_values);
+
+/// The same for the objective, which is never left out: at the limit it takes the newest name's place.
+void set_objective(std::vector<Value>& values, std::string_view name, double number,
+                   std::size_t limit = max_report_values);
+
+/// Removes from `values` every name that `newer` has.
+void drop_outdated(std::vector<Value>& values, const std::vector<Value>& newer);
+
+}  // namespace gpuherd::output
