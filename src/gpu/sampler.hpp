@@ -13,6 +13,9 @@ namespace gpuherd::gpu {
 /// How long the driver may take over one snapshot before it counts as stalled.
 constexpr Duration stall_after = 5s;
 
+/// The least time between two starts of the child. A request that comes sooner waits for it.
+constexpr Duration restart_interval = 1s;
+
 /// The child's main, for `gpuherd --role=sampler`. It answers requests on `role_channel`, sleeps
 /// between them, and returns when the channel closes.
 int run_sampler();

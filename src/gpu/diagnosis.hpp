@@ -1,0 +1,15 @@
+#pragma once
+
+#include "gpu/host.hpp"
+#include "gpu/nvml.hpp"
+#include "gpu/snapshot.hpp"
+
+namespace gpuherd::gpu {
+
+/// The state and message for a library that cannot be used.
+///
+/// The state matters: where the driver is `absent` jobs run on the CPU by default, and where it has
+/// `failed` they wait for it.
+Snapshot diagnose(const nvml::Refusal& refusal, Hardware hardware);
+
+}  // namespace gpuherd::gpu

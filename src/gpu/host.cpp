@@ -1,0 +1,84 @@
+#include "gpu/host.hpp"
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <filesystem>
+#include <string_view>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace gpuherd::gpu {
+namespace {
+
+/// One of the kernel's small files, or nothing.
+std::string kernel_text(const std::string& path) {
+  Result<std::string> text = read_file(path, 1 << 20);
+  return text ? *std::move(text) : std::string();
+}
+
+/// What follows `key` on its line.
+std::string_view field(std::string_view text, std::string_view key) {
+  for (const std::string_view line : split(text, '\n')) {
+    if (line.starts_with(key)) return trim(line.substr(key.size()));
+  }
+  return {};
+}
+
+Bytes size_field(std::string_view text, std::string_view key) {
+  const Result<Bytes> size = parse_bytes(field(text, key));
+  return size ? *size : Bytes{};
+}
+
+bool has_card_on_bus() {
+  constexpr std::string_view nvidia = "0x10de";
+  constexpr std::string_view display_controller = "0x03";
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/sys/bus/pci/devices", error), end; entry != end;
+       entry.increment(error)) {
+    if (kernel_text(entry->path() / "vendor").starts_with(nvidia) &&
+        kernel_text(entry->path() / "class").starts_with(display_controller)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Hardware find_hardware() {
+  static const bool card_on_bus = has_card_on_bus();
+  return {.device_node = ::access("/dev/nvidiactl", F_OK) == 0, .card_on_bus = card_on_bus};
+}
+
+HostMemory read_host_memory() {
+  const std::string text = kernel_text("/proc/meminfo");
+  return {.total = size_field(text, "MemTotal:"), .available = size_field(text, "MemAvailable:")};
+}
+
+void ProcessDirectory::identify(Process& process) {
+  // Asking by signal also finds the processes that a /proc mounted with `hidepid` conceals.
+  process.visible = ::kill(process.pid, 0) == 0 || errno == EPERM;
+  if (!process.visible) return;
+  process.mark = mark_of(process.pid);
+
+  // Not `cmdline`: reading that waits for a lock which a process stuck in the driver may hold.
+  const std::string status = kernel_text(strfmt("/proc/{}/status", process.pid));
+  process.name = field(status, "Name:");
+  const std::string_view accounts = field(status, "Uid:");
+  if (const std::optional<std::int64_t> real = parse_integer(accounts.substr(0, accounts.find('\t')))) {
+    process.own_account = *real == ::getuid();
+    process.owner = account_name(static_cast<uid_t>(*real));
+  }
+}
+
+const std::string& ProcessDirectory::account_name(uid_t account) {
+  const auto [entry, is_new] = account_names_.try_emplace(account);
+  if (const passwd* found = is_new ? ::getpwuid(account) : nullptr) entry->second = found->pw_name;
+  return entry->second;
+}
+
+}  // namespace gpuherd::gpu
