@@ -38,7 +38,9 @@ class FieldReader {
     while (!(rest_ = skip_spaces(rest_)).empty()) {
       if (take_declared(objective_.name) || take_declared(objective_.step)) continue;
       const std::size_t length = word_length(rest_);
-      if (length > 0) {
+      if (length > 0 && is_prose(length)) {
+        rest_.remove_prefix(length + 1);
+      } else if (length > 0) {
         take_word(length);
       } else if (starts_dictionary(rest_)) {
         take_dictionary(rest_, [this](const Entry& entry) { add_entry(entry); });
@@ -76,6 +78,11 @@ class FieldReader {
     return true;
   }
 
+  /// Whether the next word is followed by another word, and so names nothing. Most of a log is like this.
+  bool is_prose(std::size_t length) const {
+    return peek(rest_, length) == ' ' && is_letter(peek(rest_, length + 1));
+  }
+
   void take_word(std::size_t length) {
     const std::string_view name = rest_.substr(0, length);
     if (const std::size_t leftover = frame_leftover(length)) return rest_.remove_prefix(leftover);
@@ -93,12 +100,12 @@ class FieldReader {
   }
 
   /// How much of the next word is the end of a redraw that a line was printed against: the dots of
-  /// `.....loss=1`, or the count of `12/43loss=1`. One digit belongs to the name, as in `3d_iou=1`.
+  /// `testing...loss=1`, or the count of `12/43loss=1`. One digit belongs to the name, as in `3d_iou=1`.
   std::size_t frame_leftover(std::size_t length) const {
-    if (is_letter(peek(rest_))) return 0;
+    if (peek(rest_, length) != '=' && peek(rest_, length) != ':' && is_alphanumeric(peek(rest_))) return 0;
     const std::string_view word = rest_.substr(0, length);
-    const std::size_t drawn = length - skip_while(word, [](char c) { return c == '.' || c == '-'; }).size();
-    if (drawn > 0) return drawn > 2 ? drawn : 0;
+    if (const std::size_t dots = word.rfind("..."); dots != std::string_view::npos) return dots + 3;
+    if (word.starts_with("---")) return length - skip_while(word, [](char c) { return c == '-'; }).size();
 
     if (peek(rest_, length) != '=' || !is_digit(word.front())) return 0;
     const std::string_view name =
