@@ -1,0 +1,13 @@
+#pragma once
+
+// The normal distribution with mean 0 and deviation 1.
+
+namespace gpuherd::search {
+
+/// The probability of a value between `from` and `to`, accurate far into both tails.
+double gaussian_mass(double from, double to);
+
+/// The value below which `share` of the mass lies, for a share strictly between 0 and 1.
+double gaussian_quantile(double share);
+
+}  // namespace gpuherd::search
