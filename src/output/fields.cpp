@@ -107,7 +107,7 @@ class FieldReader {
     if (const std::size_t dots = word.rfind("..."); dots != std::string_view::npos) return dots + 3;
     if (word.starts_with("---")) return length - skip_while(word, [](char c) { return c == '-'; }).size();
 
-    if (peek(rest_, length) != '=' || !is_digit(word.front())) return 0;
+    if (peek(rest_, length) != '=' || !is_digit(peek(word))) return 0;
     const std::string_view name =
         skip_while(word, [](char c) { return is_digit(c) || c == '.' || c == '/'; });
     const std::size_t counted = length - name.size();
