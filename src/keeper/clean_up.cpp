@@ -1,0 +1,97 @@
+#include "keeper/clean_up.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <string>
+#include <thread>
+#include <variant>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "keeper/ending.hpp"
+#include "keeper/harvest.hpp"
+#include "keeper/record_format.hpp"
+
+namespace gpuherd::keeper {
+namespace {
+
+constexpr Duration max_listing_interval = 250ms;
+
+/// How far the dead keeper had come.
+struct History {
+  bool other_boot = false;
+  bool stopping = false;
+  bool exited = false;
+  bool clean = false;
+  Reported reported;
+
+  void add(const Entry& entry) {
+    if (const auto* placed = std::get_if<Placed>(&entry)) other_boot = placed->boot != boot_id();
+    stopping |= std::holds_alternative<Stopping>(entry);
+    exited |= std::holds_alternative<Exited>(entry);
+    clean |= std::holds_alternative<Clean>(entry);
+  }
+};
+
+Result<History> read_history(const std::string& record) {
+  History history;
+  RecordReader reader(record);
+  while (!reader.at_end()) {
+    const std::vector<std::string> lines = GPUHERD_TRY(reader.read_lines());
+    for (const std::string& line : lines) {
+      history.reported.count(line);
+      if (const std::optional<Entry> entry = GPUHERD_TRY(parse_entry(line))) history.add(*entry);
+    }
+  }
+  return history;
+}
+
+/// Returns those that it found, once none is left. They are not our children, so it can only look.
+std::vector<Process> end_marked(Mark mark, Duration grace) {
+  const auto census = [mark] { return list_marked(mark); };
+  const auto none_listed = [&] {
+    const Result<std::vector<Process>> left = census();
+    return left && left->empty();
+  };
+  Ending ending(census, grace);
+  // One listing can miss a process that forks and exits while /proc is being read.
+  for (Duration pause = 2ms; !(none_listed() && none_listed());
+       pause = std::min(2 * pause, max_listing_interval)) {
+    const Instant now = steady_now();
+    std::this_thread::sleep_until(std::min(ending.press(now), now + pause));
+  }
+  return ending.asked();
+}
+
+void report_the_rest(const Order& order, const Spool& spool, Recorder& recorder, Reported reported,
+                     Clean& clean) {
+  const Result<Fd> log = open_file(spool.log(order.key), O_RDONLY);
+  Harvest harvest(order, spool, log ? log->get() : -1, recorder, reported);
+  while (const std::optional<Instant> again = harvest.drain(steady_now()))
+    std::this_thread::sleep_until(*again);
+  harvest.finish(clean);
+}
+
+}  // namespace
+
+void clean_up(const Order& order, const Spool& spool, Recorder& recorder) {
+  const Result<History> history = read_history(spool.live_record(order.key));
+  if (history && history->clean) return recorder.close();
+  recorder.close_torn_line();
+
+  Clean clean;
+  if (!history || !history->other_boot) {
+    const std::vector<Process> found = end_marked(order.mark, order.kill_grace);
+    if (history && history->exited && !history->stopping) note_leftovers(found, clean);
+  }
+  // With no telling what the record holds already, any report could be a double.
+  if (history) report_the_rest(order, spool, recorder, history->reported, clean);
+  clean.at = wall_now();
+  recorder.add(clean);
+  recorder.close();
+}
+
+}  // namespace gpuherd::keeper

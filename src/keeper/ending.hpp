@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "base/time.hpp"
+#include "keeper/processes.hpp"
+#include "keeper/record.hpp"
+
+namespace gpuherd::keeper {
+
+/// Ends a job's processes: SIGTERM to all that exist now, and after the grace time SIGKILL to all that
+/// exist then. A helper that the job starts in order to save its work is thus left alone until the
+/// grace is over. It never waits; its owner knows when nothing is left.
+class Ending {
+ public:
+  using Census = std::function<Result<std::vector<Process>>()>;
+
+  /// Sends the SIGTERM.
+  Ending(Census census, Duration grace);
+
+  /// Who was sent the SIGTERM, oldest first.
+  [[nodiscard]] const std::vector<Process>& asked() const { return asked_; }
+
+  /// Sends SIGKILL if that is due. Returns when to call it again.
+  Instant press(Instant now);
+
+ private:
+  std::vector<Process> signal_all(int signal) const;
+
+  Census census_;
+  std::vector<Process> asked_;
+  Instant next_kill_;
+  Duration kill_interval_ = 10ms;
+};
+
+/// Notes in `clean` that `processes` outlived the job's main one.
+void note_leftovers(const std::vector<Process>& processes, Clean& clean);
+
+}  // namespace gpuherd::keeper

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+#include "keeper/order.hpp"
+#include "keeper/record_format.hpp"
+#include "keeper/recorder.hpp"
+#include "keeper/tail.hpp"
+#include "output/nni_records.hpp"
+#include "output/scanner.hpp"
+
+namespace gpuherd::keeper {
+
+/// Moves the reports and progress in a job's log and NNI metrics into its record, a piece at a time.
+///
+/// While the record cannot be written it reads nothing. The files are then the queue, so memory stays
+/// bounded and no report is lost.
+class Harvest {
+ public:
+  /// Scanning gives the same reports each time, so it leaves out the first `already` of them.
+  Harvest(const Order& order, const Spool& spool, int log, Recorder& recorder, Reported already = {});
+
+  /// For a running job: scans a piece if that is due. Returns when to call it again, which is at once
+  /// if there is more, and ever later while the job is silent.
+  Instant look(Instant now);
+
+  /// For a job that is over: scans a piece. Returns when to call it again, or nothing if all is read.
+  std::optional<Instant> drain(Instant now);
+
+  /// Gives up on the log's unread part, but for its end.
+  void skip_backlog();
+
+  /// Records what the last unfinished line holds, and gives `clean` the lines that it quotes.
+  void finish(Clean& clean);
+
+ private:
+  std::size_t scan_log();
+  std::size_t scan_nni();
+  void record_findings(bool progress_due);
+  void record_reports(const std::vector<output::Report>& reports, Source source, std::int64_t& to_skip);
+
+  const output::Objective& objective_;
+  Recorder& recorder_;
+  Reported to_skip_;
+
+  int log_;
+  Tail log_tail_;
+  output::Scanner scanner_;
+  bool in_skipped_line_ = false;
+
+  std::string nni_path_;
+  Tail nni_tail_;
+  output::NniReader nni_reader_;
+
+  Duration interval_;
+  Instant next_look_;
+  Instant next_progress_;
+};
+
+}  // namespace gpuherd::keeper

@@ -1,0 +1,90 @@
+#include "keeper/launch.hpp"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "keeper/not_started.hpp"
+
+namespace gpuherd::keeper {
+namespace {
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// The child shares our memory until it execs, and leaves its `errno` here if it cannot.
+struct ChildErrors {
+  volatile int folder = 0;
+  volatile int exec = 0;
+};
+
+void set_soft_limit(int resource, rlim_t soft) {
+  rlimit limit{};
+  if (::getrlimit(resource, &limit) != 0) return;
+  soft = std::min(soft, limit.rlim_max);
+  if (std::exchange(limit.rlim_cur, soft) != soft) ::setrlimit(resource, &limit);
+}
+
+/// Runs between `vfork` and `exec`, so it makes system calls and nothing else.
+void become_job(const Order& order, const JobStreams& streams, char* const* arguments, ChildErrors& errors) {
+  // In a group of its own, a job that runs `kill 0` does not hit its keeper.
+  ::setpgid(0, 0);
+  if (streams.foreground_of >= 0) ::tcsetpgrp(streams.foreground_of, ::getpid());
+  for (int target = 0; const int stream : streams.standard) ::dup2(stream, target++);
+  if (::chdir(order.folder.c_str()) != 0) {
+    errors.folder = errno;
+    return;
+  }
+  ::umask(order.umask);
+  for (const auto& [resource, soft] : order.limits) set_soft_limit(resource, soft);
+  // The record's lock is held here too until the exec, so no clean-up can look before the mark is on.
+  wear_mark(order.mark);
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  ::execvp(arguments[0], arguments);
+  errors.exec = errno;
+}
+
+/// A frame of its own, so that the child cannot disturb a variable that the parent still needs.
+[[gnu::noinline]] pid_t fork_job(const Order& order, const JobStreams& streams, char* const* arguments,
+                                 ChildErrors& errors) {
+  const pid_t child = ::vfork();  // NOLINT(*-vfork): posix_spawn cannot set limits.
+  if (child != 0) return child;
+  become_job(order, streams, arguments, errors);  // NOLINT(*-Vfork)
+  ::_exit(1);
+}
+
+}  // namespace
+
+std::variant<pid_t, NotStarted, Aborted> launch(const Order& order, const JobStreams& streams) {
+  if (auto fault = check_command(order)) return *std::move(fault);
+  const std::vector<char*> arguments = c_strings(order.command);
+  std::vector<char*> environment = c_strings(order.environment);
+
+  // `execvp` takes both its PATH and the new environment from `environ`; `execvpe` would search ours.
+  char** const own_environment = std::exchange(environ, environment.data());
+  ChildErrors errors;
+  const pid_t child = fork_job(order, streams, arguments.data(), errors);
+  environ = own_environment;
+
+  if (child < 0) return Aborted{os_failure("cannot fork the job").message};
+  if (errors.folder == 0 && errors.exec == 0) return child;
+  ::waitpid(child, nullptr, 0);
+  return errors.folder != 0 ? explain_folder_failure(order, errors.folder)
+                            : explain_exec_failure(order, errors.exec);
+}
+
+}  // namespace gpuherd::keeper

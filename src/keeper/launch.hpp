@@ -1,0 +1,24 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <variant>
+
+#include "keeper/order.hpp"
+#include "keeper/record.hpp"
+
+namespace gpuherd::keeper {
+
+/// The descriptors that a job starts with. None may be below 3.
+struct JobStreams {
+  std::array<int, 3> standard{};
+  /// A terminal in whose foreground it starts, or -1.
+  int foreground_of = -1;
+};
+
+/// Starts the order's command as the leader of a new process group, wearing the mark and with no signal
+/// blocked. The caller has every signal blocked and none handled, and its own descriptors close on exec.
+std::variant<pid_t, NotStarted, Aborted> launch(const Order& order, const JobStreams& streams);
+
+}  // namespace gpuherd::keeper

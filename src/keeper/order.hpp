@@ -1,0 +1,54 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/mark.hpp"
+#include "base/time.hpp"
+#include "keeper/spool.hpp"
+#include "output/report.hpp"
+
+namespace gpuherd::keeper {
+
+/// All that a keeper needs to run one attempt. Every string is arbitrary bytes.
+struct Order {
+  AttemptKey key;
+  Mark mark{};  ///< Worn by the job, not by its keeper.
+
+  /// The program is looked up as `execvp` would in `folder`, with the PATH of `environment`.
+  std::vector<std::string> command;
+  std::vector<std::string> environment;  ///< `NAME=value`, complete.
+  std::string folder;
+  mode_t umask = 022;
+  /// Soft values by RLIMIT_*. Each is clamped to the keeper's hard limit.
+  std::vector<std::pair<int, std::uint64_t>> limits;
+
+  std::optional<Duration> time_limit;
+  Duration kill_grace = 10s;
+
+  output::Objective objective;
+  /// Written afresh before the start: a path relative to the job's folder, and the content.
+  std::vector<std::pair<std::string, std::string>> files;
+  /// NNI's metrics file, relative to the job's folder, or empty. It is emptied before the start.
+  std::string nni_metrics;
+
+  /// The socket of a `gpuherd run`, or empty for a job in the background.
+  std::string client;
+
+  /// Run nothing, and finish a record whose keeper has died: end the processes that wear `mark`, report
+  /// what is left of the log and of NNI's metrics, and append Clean. It uses `key`, `mark`, `kill_grace`,
+  /// `objective` and `nni_metrics`. If the record is from another boot, no process is signalled.
+  bool clean_up_only = false;
+};
+
+/// For the channel between a daemon and its own spawner. The bytes are never stored.
+std::string encode_order(const Order& order);
+Result<Order> decode_order(std::string_view bytes);
+
+}  // namespace gpuherd::keeper

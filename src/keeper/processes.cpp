@@ -1,0 +1,87 @@
+#include "keeper/processes.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+
+namespace gpuherd::keeper {
+namespace {
+
+constexpr std::size_t max_stat_bytes = 4096;
+
+std::optional<Process> read_process(pid_t pid) {
+  const Result<std::string> stat = read_file(strfmt("/proc/{}/stat", pid), max_stat_bytes);
+  if (!stat) return std::nullopt;
+  // "PID (NAME) STATE PARENT …", where the name may itself hold spaces and brackets.
+  const std::string_view text = *stat;
+  const std::size_t open = text.find('(');
+  const std::size_t close = text.rfind(") ");
+  if (close == std::string_view::npos) return std::nullopt;
+  const std::vector<std::string_view> fields = split(text.substr(close + 2), ' ');
+  enum Field { state = 0, parent = 1, threads = 17, start = 19 };
+  if (fields.size() <= start) return std::nullopt;
+
+  const auto number = [&](Field field) { return parse_integer(fields[field]).value_or(0); };
+  // A process whose first thread has exited shows as a zombie, though its other threads run on.
+  const bool ended = (fields[state] == "Z" || fields[state] == "X") && number(threads) <= 1;
+  return Process{pid, static_cast<pid_t>(number(parent)), number(start), ended,
+                 std::string(text.substr(open + 1, close - open - 1))};
+}
+
+Result<std::vector<Process>> list_all() {
+  std::vector<Process> all;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/proc", error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::optional<std::int64_t> pid = parse_integer(entry->path().filename().native());
+    if (!pid) continue;
+    if (auto process = read_process(static_cast<pid_t>(*pid))) all.push_back(*std::move(process));
+  }
+  if (error) return system_failure("cannot list /proc", error.value());
+  std::ranges::sort(all, {}, [](const Process& it) { return std::pair(it.start_ticks, it.pid); });
+  return all;
+}
+
+}  // namespace
+
+Result<std::vector<Process>> list_descendants() {
+  std::vector<Process> all = GPUHERD_TRY(list_all());
+  std::set<pid_t> family{::getpid()};
+  // One pass nearly always does, as parents come first; pids that wrapped within a tick need another.
+  for (std::size_t known = 0; std::exchange(known, family.size()) != family.size();) {
+    for (const Process& process : all) {
+      if (family.contains(process.parent)) family.insert(process.pid);
+    }
+  }
+  std::erase_if(all, [&](const Process& it) { return it.ended || !family.contains(it.parent); });
+  return all;
+}
+
+Result<std::vector<Process>> list_marked(Mark mark) {
+  std::vector<Process> all = GPUHERD_TRY(list_all());
+  const pid_t self = ::getpid();
+  std::erase_if(all,
+                [&](const Process& it) { return it.ended || it.pid == self || mark_of(it.pid) != mark; });
+  return all;
+}
+
+void send_signals(const Process& process, std::initializer_list<int> signals) {
+  // If the listed process is still there after the pidfd was opened, then it was there all along:
+  // the pidfd is its own, and so was the mark or the parent that put it on the list.
+  const Result<Fd> handle = open_process(process.pid);
+  const std::optional<Process> now = read_process(process.pid);
+  if (!handle || !now || now->start_ticks != process.start_ticks) return;
+  for (const int signal : signals) signal_process(*handle, signal);
+}
+
+}  // namespace gpuherd::keeper

@@ -1,0 +1,188 @@
+#include "keeper/record_format.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "base/json.hpp"
+#include "base/overloaded.hpp"
+
+namespace gpuherd::keeper {
+namespace {
+
+using output::Progress;
+using output::Report;
+using output::Value;
+
+constexpr std::array<std::string_view, 3> stop_cause_names{"asked", "timeout", "client_lost"};
+
+const char* source_name(Source source) { return source == Source::log ? "log" : "nni"; }
+
+std::string line_of(const Json& entry) { return json_text(entry) + '\n'; }
+
+std::int64_t time_json(Time time) { return time.time_since_epoch().count(); }
+
+Time time_from(const Json& entry) { return Time(Duration(entry.at("at_us").get<std::int64_t>())); }
+
+Json number_json(double number) {
+  if (std::isfinite(number)) return number;
+  if (std::isnan(number)) return "nan";
+  return number > 0 ? "inf" : "-inf";
+}
+
+double number_from(const Json& number) {
+  using Limits = std::numeric_limits<double>;
+  if (number.is_number()) return number.get<double>();
+  if (number == "inf") return Limits::infinity();
+  if (number == "-inf") return -Limits::infinity();
+  return Limits::quiet_NaN();
+}
+
+Json values_json(const std::vector<Value>& values) {
+  Json object = Json::object();
+  for (const Value& value : values) object[value.name] = number_json(value.number);
+  return object;
+}
+
+std::vector<Value> values_from(const Json& entry) {
+  std::vector<Value> values;
+  for (const auto& [name, number] : entry.at("values").get_ref<const Json::object_t&>()) {
+    values.push_back({name, number_from(number)});
+  }
+  return values;
+}
+
+Json placed_json(const Placed& placed) {
+  Json gpus = Json::array();
+  for (const Grant& gpu : placed.gpus) {
+    gpus.push_back(
+        {{"uuid", gpu.uuid}, {"index", gpu.index}, {"reserved", gpu.reserved}, {"whole", gpu.whole}});
+  }
+  return {{"entry", "placed"},   {"version", record_version}, {"at_us", time_json(placed.at)},
+          {"boot", placed.boot}, {"mark", placed.mark},       {"gpus", std::move(gpus)}};
+}
+
+Placed placed_from(const Json& entry) {
+  Placed placed{time_from(entry), entry.at("boot"), entry.at("mark")};
+  for (const Json& gpu : entry.at("gpus")) {
+    placed.gpus.push_back({gpu.at("uuid"), gpu.at("index"), gpu.at("reserved"), gpu.at("whole")});
+  }
+  return placed;
+}
+
+/// Reports are most of a record, so what they lack is left out.
+Json report_json(const Report& report, Source source) {
+  Json entry{{"entry", "report"}, {"source", source_name(source)}, {"values", values_json(report.values)}};
+  if (report.step) entry["step"] = *report.step;
+  if (report.final) entry["final"] = true;
+  return entry;
+}
+
+Json entry_json(const Entry& entry) {
+  return match(
+      entry, [](const Placed& it) { return placed_json(it); },
+      [](const Started& it) {
+        return Json{{"entry", "started"}, {"at_us", time_json(it.at)}, {"keeper", it.keeper}};
+      },
+      [](const NotStarted& it) {
+        return Json{{"entry", "not_started"}, {"message", it.message}, {"code", it.code}};
+      },
+      [](const Aborted& it) { return Json{{"entry", "aborted"}, {"message", it.message}}; },
+      [](const Stopping& it) {
+        return Json{{"entry", "stopping"},
+                    {"cause", stop_cause_names.at(static_cast<std::size_t>(it.cause))}};
+      },
+      [](const Report& it) { return report_json(it, Source::log); },
+      [](const Progress& it) {
+        return Json{{"entry", "progress"},
+                    {"done", or_null(it.done)},
+                    {"total", or_null(it.total)},
+                    {"values", values_json(it.values)}};
+      },
+      [](const Exited& it) {
+        return Json{{"entry", "exited"},
+                    {"at_us", time_json(it.at)},
+                    {"code", or_null(it.code)},
+                    {"signal", or_null(it.signal)}};
+      },
+      [](const Clean& it) {
+        return Json{{"entry", "clean"},
+                    {"at_us", time_json(it.at)},
+                    {"leftovers", it.leftovers},
+                    {"leftover_name", it.leftover_name},
+                    {"telling_line", it.telling_line},
+                    {"nearest_lines", it.nearest_lines}};
+      });
+}
+
+/// A cause that a later release added still means that the job was stopped.
+StopCause stop_cause_from(const std::string& name) {
+  const auto found = std::ranges::find(stop_cause_names, name);
+  if (found == stop_cause_names.end()) return StopCause::asked;
+  return static_cast<StopCause>(found - stop_cause_names.begin());
+}
+
+std::optional<Entry> entry_from(const Json& it) {
+  const auto& kind = it.at("entry").get_ref<const std::string&>();
+  if (kind == "report") {
+    return Report{values_from(it), optional_member<double>(it, "step"), it.value("final", false)};
+  }
+  if (kind == "progress") {
+    return Progress{optional_member<std::int64_t>(it, "done"), optional_member<std::int64_t>(it, "total"),
+                    values_from(it)};
+  }
+  if (kind == "placed") return placed_from(it);
+  if (kind == "started") return Started{time_from(it), it.at("keeper")};
+  if (kind == "not_started") return NotStarted{it.at("message"), it.at("code")};
+  if (kind == "aborted") return Aborted{it.at("message")};
+  if (kind == "stopping") return Stopping{stop_cause_from(it.at("cause"))};
+  if (kind == "exited") {
+    return Exited{time_from(it), optional_member<int>(it, "code"), optional_member<int>(it, "signal")};
+  }
+  if (kind == "clean") {
+    return Clean{time_from(it), it.at("leftovers"), it.at("leftover_name"), it.at("telling_line"),
+                 it.at("nearest_lines")};
+  }
+  return std::nullopt;
+}
+
+/// An empty object stands for a line that is damaged.
+Json parse_line(std::string_view line) {
+  // The parser takes a NUL for the end of its input, and a power cut can leave a run of them.
+  if (line.find('\0') != std::string_view::npos) return Json::object();
+  Result<Json> json = parse_json(line);
+  return json && json->is_object() ? *std::move(json) : Json::object();
+}
+
+}  // namespace
+
+std::string entry_line(const Entry& entry) { return line_of(entry_json(entry)); }
+
+std::string report_line(const Report& report, Source source) { return line_of(report_json(report, source)); }
+
+std::string rewound_line(Source source) {
+  return line_of({{"entry", "rewound"}, {"source", source_name(source)}});
+}
+
+Result<std::optional<Entry>> parse_entry(std::string_view line) {
+  const Json json = parse_line(line);
+  try {
+    if (json.value("version", record_version) > record_version) {
+      return failure("a newer gpuherd wrote it; use that release");
+    }
+    return entry_from(json);
+  } catch (const Json::exception&) {
+    return std::optional<Entry>();
+  }
+}
+
+void Reported::count(std::string_view line) {
+  Json json = parse_line(line);
+  std::int64_t& reports = json["source"] == source_name(Source::nni) ? nni : log;
+  if (json["entry"] == "report") ++reports;
+  if (json["entry"] == "rewound") reports = 0;
+}
+
+}  // namespace gpuherd::keeper

@@ -1,0 +1,74 @@
+#include "keeper/spawner.hpp"
+
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <utility>
+
+#include "base/process.hpp"
+#include "base/socket.hpp"
+#include "keeper/keeper.hpp"
+
+// The daemon's side. A message is "JOB.ATTEMPT STATE_FOLDER" with two descriptors: the locked record,
+// and a memfd that holds the order, which can be far larger than a message.
+
+namespace gpuherd::keeper {
+
+bool ask_to_stop(pid_t keeper, const std::string& record_path) {
+  // The pidfd comes first. If the pid changes hands after that, the signal goes nowhere.
+  const Result<Fd> process = open_process(keeper);
+  struct stat held{};
+  struct stat record{};
+  return process && ::stat(strfmt("/proc/{}/fd/{}", keeper, record_descriptor).c_str(), &held) == 0 &&
+         ::stat(record_path.c_str(), &record) == 0 && held.st_dev == record.st_dev &&
+         held.st_ino == record.st_ino && signal_process(*process, SIGTERM);
+}
+
+Spawner::Spawner(std::string state_folder)
+    : Spawner(std::move(state_folder), [](int channel) { return spawn_role("spawner", channel); }) {}
+
+Spawner::Spawner(std::string state_folder, Launch launch)
+    : state_folder_(std::move(state_folder)), launch_(std::move(launch)) {}
+
+Spawner::~Spawner() {
+  if (pid_ != 0) reap();
+}
+
+Status Spawner::send(const Order& order, const Fd& locked_record) {
+  const Fd parcel(::memfd_create("gpuherd-order", MFD_CLOEXEC));
+  if (!parcel) return os_failure("cannot make room for a keeper's order");
+  GPUHERD_TRY(write_all(parcel.get(), encode_order(order)));
+  const auto post = [&]() -> Status {
+    if (!channel_) GPUHERD_TRY(start());
+    const Status sent = send_message(channel_.get(), strfmt("{} {}", order.key, state_folder_),
+                                     std::array{locked_record.get(), parcel.get()});
+    if (sent) return {};
+    const int code = sent.error().system_code;
+    if (code == EPIPE || code == ECONNRESET) reap();
+    return system_failure("cannot hand the job to the spawner", code);
+  };
+  const bool was_running = pid_ != 0;
+  const Status posted = post();
+  return !posted && was_running && pid_ == 0 ? post() : posted;
+}
+
+Status Spawner::start() {
+  auto [ours, theirs] = GPUHERD_TRY(socket_pair(SOCK_SEQPACKET | SOCK_NONBLOCK));
+  pid_ = GPUHERD_TRY(launch_(theirs.get()));
+  channel_ = std::move(ours);
+  return {};
+}
+
+/// The wait is short: the spawner exits when either end of the channel is closed.
+void Spawner::reap() {
+  channel_.reset();
+  TEMP_FAILURE_RETRY(::waitpid(pid_, nullptr, 0));
+  pid_ = 0;
+}
+
+}  // namespace gpuherd::keeper

@@ -1,0 +1,55 @@
+#include "keeper/spool.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <system_error>
+
+#include "base/text.hpp"
+
+namespace gpuherd::keeper {
+namespace {
+
+constexpr std::int64_t jobs_per_shelf = 1000;
+
+}  // namespace
+
+std::string to_string(AttemptKey key) { return strfmt("{}.{}", key.job, key.attempt); }
+
+std::optional<AttemptKey> parse_attempt_key(std::string_view text) {
+  const std::size_t dot = text.find('.');
+  if (dot == std::string_view::npos) return std::nullopt;
+  const AttemptKey key{parse_integer(text.substr(0, dot)).value_or(0),
+                       static_cast<int>(parse_integer(text.substr(dot + 1)).value_or(0))};
+  if (key.job < 0 || key.attempt < 1 || to_string(key) != text) return std::nullopt;
+  return key;
+}
+
+std::string Spool::live_folder() const { return state_ + "/live"; }
+
+std::string Spool::live_record(AttemptKey key) const { return strfmt("{}/{}", live_folder(), key); }
+
+std::string Spool::shelf(std::int64_t job) const {
+  return strfmt("{}/jobs/{}", state_, job / jobs_per_shelf);
+}
+
+std::string Spool::record(AttemptKey key) const { return strfmt("{}/{}.record", shelf(key.job), key); }
+
+std::string Spool::log(AttemptKey key) const { return strfmt("{}/{}.log", shelf(key.job), key); }
+
+std::string Spool::job_folder(std::int64_t job) const { return strfmt("{}/{}", shelf(job), job); }
+
+std::string Spool::bell() const { return state_ + "/bell"; }
+
+Result<std::vector<AttemptKey>> Spool::live() const {
+  std::vector<AttemptKey> keys;
+  std::error_code error;
+  for (std::filesystem::directory_iterator file(live_folder(), error), end; !error && file != end;
+       file.increment(error)) {
+    if (const auto key = parse_attempt_key(file->path().filename().native())) keys.push_back(*key);
+  }
+  if (error && error.value() != ENOENT) return system_failure("cannot list " + live_folder(), error.value());
+  std::ranges::sort(keys);
+  return keys;
+}
+
+}  // namespace gpuherd::keeper

@@ -1,0 +1,37 @@
+#include "keeper/waiting.hpp"
+
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+
+namespace gpuherd::keeper {
+
+sigset_t signal_set(std::initializer_list<int> signals) {
+  sigset_t set;
+  ::sigemptyset(&set);
+  for (const int signal : signals) ::sigaddset(&set, signal);
+  return set;
+}
+
+Result<Fd> open_signals(const sigset_t& signals) {
+  Fd fd(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!fd) return os_failure("cannot open a signalfd");
+  return fd;
+}
+
+std::optional<int> take_signal(const Fd& signals) {
+  signalfd_siginfo info{};
+  if (::read(signals.get(), &info, sizeof info) != sizeof info) return std::nullopt;
+  return static_cast<int>(info.ssi_signo);
+}
+
+void poll_until(std::span<pollfd> watched, Instant deadline) {
+  const Duration left = std::clamp(deadline - steady_now(), Duration::zero(), max_duration);
+  const timespec timeout{left / 1s, std::chrono::nanoseconds(left % 1s).count()};
+  ::ppoll(watched.data(), watched.size(), &timeout, nullptr);
+}
+
+}  // namespace gpuherd::keeper
