@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "base/json_fwd.hpp"
+
+namespace gpuherd::formats {
+
+/// RFC 4180 text with a row for each of `jobs`, an array of the API's job objects. The columns are
+/// id, state, verdict, objective, `params.NAME` for each parameter (with more dots for nested ones),
+/// `metrics.NAME` for each metric, and the three times. Numbers read back exactly. Text that a
+/// spreadsheet would take for a formula gets an apostrophe in front.
+std::string trials_csv(const Json& jobs);
+
+}  // namespace gpuherd::formats

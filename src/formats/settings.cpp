@@ -1,0 +1,80 @@
+#include "formats/settings.hpp"
+
+#include <array>
+
+#include "base/process.hpp"
+#include "formats/document.hpp"
+#include "formats/keys.hpp"
+
+namespace gpuherd::formats {
+namespace {
+
+constexpr Duration min_sample_interval = 10ms;
+constexpr int max_cpus = 1'000'000;
+
+void read_duration(const Field& field, Duration least, Duration& setting) {
+  const std::optional<std::string> text = field.text();
+  const std::optional<Duration> duration = text ? field.accept(parse_duration(*text)) : std::nullopt;
+  if (!duration) return;
+  if (*duration < least) field.fault("{} is too short; give {} or more", *text, duration_text(least));
+  setting = *duration;
+}
+
+void read_ledger(const Field& field, Settings& settings) {
+  settings.ledger = field.text();
+  if (settings.ledger && !settings.ledger->starts_with('/')) {
+    field.fault("{} is a relative path; give the folder's whole path", *settings.ledger);
+  }
+}
+
+struct Setting {
+  std::string_view key;
+  const char* variable;
+  void (*read)(const Field&, Settings&);
+};
+
+constexpr std::array<Setting, 6> known_settings{{
+    {"sample_interval", "GPUHERD_SAMPLE_INTERVAL",
+     [](const Field& field, Settings& to) { read_duration(field, min_sample_interval, to.sample_interval); }},
+    {"kill_grace", "GPUHERD_KILL_GRACE",
+     [](const Field& field, Settings& to) { read_duration(field, 0s, to.kill_grace); }},
+    {"idle_after", "GPUHERD_IDLE_AFTER",
+     [](const Field& field, Settings& to) { read_duration(field, 1ms, to.idle_after); }},
+    {"cpus", "GPUHERD_CPUS", [](const Field& field, Settings& to) { to.cpus = field.count(1, max_cpus); }},
+    {"cap", "GPUHERD_CAP", [](const Field& field, Settings& to) { to.cap = field.flag().value_or(true); }},
+    {"ledger", "GPUHERD_LEDGER", read_ledger},
+}};
+
+void read_settings_file(const std::string& path, Settings& settings, Report& report) {
+  const Result<std::string> text = read_document_text(path);
+  if (!text) {
+    if (text.error().system_code != ENOENT)
+      report.fault({path}, text.error().message + "; mend or remove it");
+    return;
+  }
+  const std::optional<Node> root = parse_document(*text, path, report);
+  if (!root) return;
+  Keys keys(Field(*root, {path, root->line}, report));
+  for (const Setting& setting : known_settings) {
+    if (const auto field = keys.take(setting.key)) setting.read(*field, settings);
+  }
+  keys.finish();
+}
+
+}  // namespace
+
+Result<Settings> load_settings(const std::string& path) {
+  Settings settings;
+  Report report;
+  read_settings_file(path, settings, report);
+  for (const Setting& setting : known_settings) {
+    if (const auto value = environment_variable(setting.variable)) {
+      const Node node{.text = *value};
+      setting.read(Field(node, {setting.variable}, report), settings);
+    }
+  }
+  GPUHERD_TRY(report.status());
+  return settings;
+}
+
+}  // namespace gpuherd::formats

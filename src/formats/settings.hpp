@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/result.hpp"
+#include "base/time.hpp"
+
+namespace gpuherd::formats {
+
+struct Settings {
+  Duration sample_interval = 1s;      ///< Between driver samples, while jobs wait or run.
+  Duration kill_grace = 10s;          ///< From SIGTERM to SIGKILL.
+  Duration idle_after = 10min;        ///< Before a job that does not use its GPU is reported.
+  std::optional<int> cpus;            ///< The core budget. Unset: the cores that the daemon may use.
+  bool cap = true;                    ///< Whether jobs that share a card are held to their share.
+  std::optional<std::string> ledger;  ///< The folder where accounts share leases.
+
+  bool operator==(const Settings&) const = default;
+};
+
+/// Reads the file at `path`, which may be missing or empty, and then the GPUHERD_<KEY> variables.
+/// An error is bad input, and names each fault's file, line and key, or its variable.
+Result<Settings> load_settings(const std::string& path);
+
+}  // namespace gpuherd::formats

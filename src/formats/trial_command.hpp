@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/sweep_spec.hpp"
+
+namespace gpuherd::formats {
+
+struct TrialFacts {
+  std::string params;  ///< The text of a JSON object.
+  std::int64_t id = 0;
+  std::string dir;  ///< The trial's own folder. `${args_json_file}` names `params.json` in it.
+};
+
+/// The arguments that run one trial of `spec`, with its macros expanded. `${args}` and its kin must be
+/// whole arguments; `${params.NAME}`, `${trial.dir}` and `${trial.id}` may stand inside one. Any other
+/// `${…}` is left alone, and nothing is expanded twice. Values are spelled as Python prints them.
+std::vector<std::string> expand_command(const core::SweepSpec& spec, const TrialFacts& trial);
+
+}  // namespace gpuherd::formats
