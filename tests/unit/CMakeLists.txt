@@ -15,3 +15,8 @@ list(REMOVE_DUPLICATES folders)
 foreach(folder IN LISTS folders)
   gpuherd_unit_tests(${folder})
 endforeach()
+
+# The driver's reader is tested against the simulated driver.
+add_dependencies(unit_gpu sim)
+set_source_files_properties(gpu/simulated_machine.cpp PROPERTIES COMPILE_DEFINITIONS
+                            "SIM_COMMAND=\"$<TARGET_FILE:gpuherd-sim>\";SIM_FOLDER=\"$<TARGET_FILE_DIR:sim_nvml>\"")
