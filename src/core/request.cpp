@@ -1,0 +1,207 @@
+#include "core/request.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+
+namespace gpuherd::core {
+namespace {
+
+constexpr int max_gpus = 1024;
+constexpr int max_cpus = 65'536;
+constexpr int max_retries = 1000;
+constexpr int max_priority = 1'000'000'000;
+constexpr std::size_t max_name_bytes = 256;
+constexpr std::size_t max_list_items = 10'000;
+
+using Text = std::optional<std::string>;
+
+std::string shown(std::string_view text) { return printable(clipped(text, 60)); }
+
+Result<int> parse_count(std::string_view text, int least, int most) {
+  const std::optional<std::int64_t> value = parse_integer(trim(text));
+  if (value && *value >= least && *value <= most) return static_cast<int>(*value);
+  return bad_input("'{}' is not a whole number from {} to {}", shown(text), least, most);
+}
+
+Result<int> parse_gpu_count(std::string_view text) {
+  if (const std::optional<double> part = parse_real(trim(text)); part && *part > 0 && *part < 1) {
+    return bad_input("'{}' is not a whole number; for part of a card, set vram to {:g}%", shown(text),
+                     *part * 100);
+  }
+  return parse_count(text, 0, max_gpus);
+}
+
+Result<Bytes> parse_size(std::string_view text) {
+  const Bytes size = GPUHERD_TRY(parse_bytes(text));
+  if (size == Bytes{}) return bad_input("'{}' is no memory at all; give a size such as 8G", shown(text));
+  return size;
+}
+
+Result<Duration> parse_limit(std::string_view text) {
+  const Duration limit = GPUHERD_TRY(parse_duration(text));
+  if (limit == Duration{}) return bad_input("'{}' is no time at all; leave it out for no limit", shown(text));
+  return limit;
+}
+
+Result<Vram> parse_vram(std::string_view typed) {
+  const std::string text = lowercase(trim(typed));
+  if (text == "whole") return Vram{};
+  if (text == "auto") return Vram{.kind = Vram::Kind::automatic};
+  if (!text.ends_with('%')) return Vram{.kind = Vram::Kind::size, .size = GPUHERD_TRY(parse_size(typed))};
+  const std::optional<double> percent = parse_real(trim(std::string_view(text).substr(0, text.size() - 1)));
+  if (!percent || !(*percent > 0 && *percent <= 100)) {
+    return bad_input("'{}' is not a share of a card; give one above 0% and up to 100%", shown(typed));
+  }
+  return Vram{.kind = Vram::Kind::percent, .percent = *percent};
+}
+
+Result<bool> parse_switch(std::string_view typed) {
+  const std::string text = lowercase(trim(typed));
+  if (text == "true" || text == "false") return text == "true";
+  return bad_input("'{}' is neither true nor false", shown(typed));
+}
+
+Result<std::string> parse_name(std::string_view text) {
+  if (trim(text).empty() || text.size() > max_name_bytes || !is_utf8(text)) {
+    return bad_input("a name is 1 to {} bytes of UTF-8", max_name_bytes);
+  }
+  return std::string(text);
+}
+
+Result<std::string> parse_gpu_id(std::string_view text) {
+  if (const std::optional<std::int64_t> index = parse_integer(text); index && *index >= 0) {
+    return std::to_string(*index);
+  }
+  const std::string lower = lowercase(text);
+  if ((lower.starts_with("gpu-") || lower.starts_with("mig-")) && text.size() < 100) return std::string(text);
+  return bad_input("'{}' is not a GPU; give indices such as 0,2 or UUIDs, as `gpuherd gpus` lists them",
+                   shown(text));
+}
+
+Result<JobId> parse_dependency(std::string_view text) {
+  if (const std::optional<JobId> id = parse_job_id(text)) return *id;
+  return bad_input("'{}' is not a job id; give ids such as 3,4", shown(text));
+}
+
+/// Items separated by commas, each kept once.
+template <typename Item>
+Result<std::vector<Item>> parse_list(std::string_view text, Result<Item> (*parse_item)(std::string_view)) {
+  const std::vector<std::string_view> pieces = split(text, ',');
+  if (pieces.size() > max_list_items) return bad_input("the list has more than {} items", max_list_items);
+  std::vector<Item> items;
+  for (const std::string_view piece : pieces) {
+    Item item = GPUHERD_TRY(parse_item(trim(piece)));
+    if (std::ranges::find(items, item) == items.end()) items.push_back(std::move(item));
+  }
+  return items;
+}
+
+template <typename Field, typename Value>
+Status assign(Field& field, Result<Value> value) {
+  field = GPUHERD_TRY(std::move(value));
+  return {};
+}
+
+Text text_of(const std::string& text) { return text.empty() ? Text() : text; }
+Text text_of(std::optional<int> count) { return count ? std::to_string(*count) : Text(); }
+Text text_of(std::optional<Bytes> size) { return size ? strfmt("{}B", size->count) : Text(); }
+Text text_of(std::optional<Duration> limit) { return limit ? duration_text(*limit) : Text(); }
+
+Text text_of(const Vram& vram) {
+  switch (vram.kind) {
+    case Vram::Kind::whole: return std::nullopt;
+    case Vram::Kind::automatic: return "auto";
+    case Vram::Kind::size: return text_of(std::optional(vram.size));
+    case Vram::Kind::percent: return strfmt("{}%", vram.percent);
+  }
+  GPUHERD_UNREACHABLE();
+}
+
+Text text_of(const std::vector<JobId>& ids) {
+  std::vector<std::string> texts;
+  texts.reserve(ids.size());
+  for (const JobId id : ids) texts.push_back(to_string(id));
+  return text_of(join(texts, ","));
+}
+
+struct Option {
+  std::string_view key;
+  Status (*set)(Request&, std::string_view);
+  Text (*get)(const Request&);
+};
+
+// clang-format off
+constexpr std::array<Option, 11> options{{
+  {"name",          [](Request& r, std::string_view t) { return assign(r.name, parse_name(t)); },
+                    [](const Request& r) { return text_of(r.name); }},
+  {"gpus",          [](Request& r, std::string_view t) { return assign(r.needs.gpus, parse_gpu_count(t)); },
+                    [](const Request& r) { return text_of(r.needs.gpus); }},
+  {"gpu_ids",       [](Request& r, std::string_view t) { return assign(r.needs.gpu_ids, parse_list(t, parse_gpu_id)); },
+                    [](const Request& r) { return text_of(join(r.needs.gpu_ids, ",")); }},
+  {"vram",          [](Request& r, std::string_view t) { return assign(r.needs.vram, parse_vram(t)); },
+                    [](const Request& r) { return text_of(r.needs.vram); }},
+  {"use_busy_gpus", [](Request& r, std::string_view t) { return assign(r.needs.use_busy_gpus, parse_switch(t)); },
+                    [](const Request& r) { return r.needs.use_busy_gpus ? Text("true") : Text(); }},
+  {"cpus",          [](Request& r, std::string_view t) { return assign(r.needs.cpus, parse_count(t, 0, max_cpus)); },
+                    [](const Request& r) { return text_of(r.needs.cpus); }},
+  {"mem",           [](Request& r, std::string_view t) { return assign(r.needs.mem, parse_size(t)); },
+                    [](const Request& r) { return text_of(r.needs.mem); }},
+  {"time",          [](Request& r, std::string_view t) { return assign(r.time, parse_limit(t)); },
+                    [](const Request& r) { return text_of(r.time); }},
+  {"retries",       [](Request& r, std::string_view t) { return assign(r.retries, parse_count(t, 0, max_retries)); },
+                    [](const Request& r) { return text_of(r.retries); }},
+  {"priority",      [](Request& r, std::string_view t) { return assign(r.priority, parse_count(t, -max_priority, max_priority)); },
+                    [](const Request& r) { return r.priority != 0 ? std::to_string(r.priority) : Text(); }},
+  {"after",         [](Request& r, std::string_view t) { return assign(r.after, parse_list(t, parse_dependency)); },
+                    [](const Request& r) { return text_of(r.after); }},
+}};
+// clang-format on
+
+std::string respelled(std::string_view key, char from, char to) {
+  std::string text(key);
+  std::ranges::replace(text, from, to);
+  return text;
+}
+
+}  // namespace
+
+Bytes Vram::on_card_of(Bytes capacity) const {
+  if (kind == Kind::size) return size;
+  return {static_cast<std::int64_t>(static_cast<double>(capacity.count) * percent / 100)};
+}
+
+std::span<const std::string_view> option_names() {
+  static constexpr auto names = [] {
+    std::array<std::string_view, options.size()> keys;
+    std::ranges::transform(options, keys.begin(), &Option::key);
+    return keys;
+  }();
+  return names;
+}
+
+Status set_option(Request& request, std::string_view key, std::string_view text) {
+  const auto* option = std::ranges::find(options, respelled(key, '-', '_'), &Option::key);
+  if (option != options.end()) return option->set(request, text);
+  const std::optional<std::string> meant = nearest_spelling(key, option_names());
+  return bad_input("there is no such job option{}", meant ? strfmt("; did you mean {}?", *meant) : "");
+}
+
+Status set_options(Request& request, const Options& options) {
+  for (const auto& [key, text] : options) {
+    const Status set = set_option(request, key, text);
+    if (!set) return bad_input("--{}: {}", shown(respelled(key, '_', '-')), set.error().message);
+  }
+  return {};
+}
+
+Options options_of(const Request& request) {
+  Options stated;
+  for (const Option& option : options) {
+    if (Text text = option.get(request)) stated.emplace_back(option.key, std::move(*text));
+  }
+  return stated;
+}
+
+}  // namespace gpuherd::core

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/time.hpp"
+#include "core/ids.hpp"
+
+namespace gpuherd::core {
+
+/// How much of each of its cards a job takes.
+struct Vram {
+  enum class Kind { whole, automatic, size, percent };
+
+  Kind kind = Kind::whole;
+  Bytes size;
+  double percent = 0;
+
+  auto operator<=>(const Vram&) const = default;
+
+  [[nodiscard]] bool shares() const { return kind == Kind::size || kind == Kind::percent; }
+
+  /// What a sharing job reserves on a card of which jobs can get `capacity`.
+  [[nodiscard]] Bytes on_card_of(Bytes capacity) const;
+};
+
+/// What a job needs from the machine: all that placement looks at.
+struct Needs {
+  std::optional<int> gpus;           ///< Unstated until submission settles the default.
+  std::vector<std::string> gpu_ids;  ///< Indices, UUIDs or starts of UUIDs. Empty allows any card.
+  Vram vram;
+  bool use_busy_gpus = false;
+  std::optional<int> cpus;
+  std::optional<Bytes> mem;
+
+  auto operator<=>(const Needs&) const = default;
+};
+
+/// A job's options.
+struct Request {
+  std::string name;
+  Needs needs;
+  std::optional<Duration> time;
+  std::optional<int> retries;
+  int priority = 0;
+  std::vector<JobId> after;
+
+  bool operator==(const Request&) const = default;
+};
+
+/// Options as people type them: `{"vram", "8G"}`. Flags, sweep files, the API and the store all
+/// use this one form, so they cannot disagree about what is valid.
+using Options = std::vector<std::pair<std::string, std::string>>;
+
+/// The keys, spelled with underscores.
+std::span<const std::string_view> option_names();
+
+/// Sets one option; its key may have hyphens too. Lists are separated by commas, and a switch is
+/// `true` or `false`. The error gives the cause and the mend, and leaves naming the key to the caller.
+Status set_option(Request& request, std::string_view key, std::string_view text);
+
+/// Sets each of `options`. The error names the option as a flag.
+Status set_options(Request& request, const Options& options);
+
+/// The options that make `request` from a default one.
+Options options_of(const Request& request);
+
+}  // namespace gpuherd::core

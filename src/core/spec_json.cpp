@@ -1,0 +1,130 @@
+#include "core/spec_json.hpp"
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+
+namespace gpuherd::core {
+namespace {
+
+constexpr std::size_t max_argument_bytes = 128 * 1024;  // The kernel's limit on one argument or variable.
+
+Result<std::string> argument_from(const Json& json) {
+  std::string text = os_string_from(json);
+  if (text.find('\0') != std::string::npos)
+    return bad_input("'{}' holds a NUL byte", printable(clipped(text, 40)));
+  if (text.size() >= max_argument_bytes) {
+    return bad_input("'{}' is longer than the 128 KiB that Linux allows an argument",
+                     printable(clipped(text, 40)));
+  }
+  return text;
+}
+
+Result<std::vector<std::string>> arguments_from(const Json& json) {
+  std::vector<std::string> arguments;
+  for (const Json& item : json.get_ref<const Json::array_t&>())
+    arguments.push_back(GPUHERD_TRY(argument_from(item)));
+  return arguments;
+}
+
+Result<std::optional<int>> bound_from(const Json& spec, const char* key, int most) {
+  const std::optional<std::int64_t> value = optional_member<std::int64_t>(spec, key);
+  if (value && (*value < 1 || *value > most)) return bad_input("{} must be from 1 to {}", key, most);
+  return std::optional<int>(value);
+}
+
+}  // namespace
+
+Json options_json(const Options& options) {
+  Json json = Json::object();
+  for (const auto& [key, text] : options) json[key] = text;
+  return json;
+}
+
+Result<Options> options_from(const Json& json) {
+  Options options;
+  for (const auto& [key, value] : json.get_ref<const Json::object_t&>()) {
+    if (value.is_structured())
+      return bad_input("the option {} takes text, as on the command line", printable(key));
+    options.emplace_back(key, value.is_string() ? value.get<std::string>() : json_text(value));
+  }
+  return options;
+}
+
+Json command_json(const std::vector<std::string>& command) {
+  Json json = Json::array();
+  for (const std::string& argument : command) json.push_back(os_string_json(argument));
+  return json;
+}
+
+Result<std::vector<std::string>> command_from(const Json& json) {
+  std::vector<std::string> command = GPUHERD_TRY(arguments_from(json));
+  if (command.empty() || command[0].empty()) return bad_input("the command is empty; give a program to run");
+  return command;
+}
+
+Json context_json(const Context& context) {
+  return {{"folder", os_string_json(context.folder)},
+          {"umask", context.umask},
+          {"environment", command_json(context.environment)},
+          {"limits", context.limits}};
+}
+
+Result<Context> context_from(const Json& json) {
+  Context context;
+  context.folder = GPUHERD_TRY(argument_from(json.at("folder")));
+  if (!context.folder.starts_with('/')) return bad_input("a job's folder must be an absolute path");
+  context.umask = json.value("umask", context.umask) & 0777;
+  context.environment = GPUHERD_TRY(arguments_from(json.at("environment")));
+  context.limits = json.value("limits", context.limits);
+  return context;
+}
+
+Json metric_json(const MetricSpec& metric) {
+  const auto unless_empty = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return {{"name", metric.name},
+          {"goal", metric.goal == Goal::maximize ? "maximize" : "minimize"},
+          {"regex", unless_empty(metric.regex)},
+          {"step", unless_empty(metric.step)},
+          {"use", metric.use_last ? "last" : "best"}};
+}
+
+MetricSpec metric_from(const Json& json) {
+  return {.name = json.at("name").get<std::string>(),
+          .goal = json.at("goal") == "maximize" ? Goal::maximize : Goal::minimize,
+          .regex = optional_member<std::string>(json, "regex").value_or(""),
+          .step = optional_member<std::string>(json, "step").value_or(""),
+          .use_last = optional_member<std::string>(json, "use") == "last"};
+}
+
+Json sweep_spec_json(const SweepSpec& spec) {
+  return {{"dialect", spec.dialect == SweepSpec::Dialect::nni ? "nni" : "native"},
+          {"name", spec.name},
+          {"command", command_json(spec.command)},
+          {"metric", metric_json(spec.metric)},
+          {"search", search::config_json(spec.search)},
+          {"options", options_json(options_of(spec.request))},
+          {"trials", or_null(spec.trials)},
+          {"concurrency", or_null(spec.concurrency)},
+          {"trials_per_gpu", or_null(spec.trials_per_gpu)},
+          {"max_duration", spec.max_duration ? Json(duration_text(*spec.max_duration)) : Json()}};
+}
+
+Result<SweepSpec> sweep_spec_from(const Json& json) {
+  SweepSpec spec;
+  spec.dialect = json.at("dialect") == "nni" ? SweepSpec::Dialect::nni : SweepSpec::Dialect::native;
+  spec.name = json.at("name").get<std::string>();
+  spec.command = GPUHERD_TRY(command_from(json.at("command")));
+  spec.metric = metric_from(json.at("metric"));
+  spec.search = GPUHERD_TRY(search::config_from(json.at("search")));
+  spec.request = {};
+  GPUHERD_TRY(set_options(spec.request, GPUHERD_TRY(options_from(json.at("options")))));
+  spec.trials = GPUHERD_TRY(bound_from(json, "trials", max_trials));
+  spec.concurrency = GPUHERD_TRY(bound_from(json, "concurrency", max_concurrency));
+  spec.trials_per_gpu = GPUHERD_TRY(bound_from(json, "trials_per_gpu", max_concurrency));
+  if (const auto limit = optional_member<std::string>(json, "max_duration")) {
+    spec.max_duration = GPUHERD_TRY(parse_duration(*limit));
+  }
+  return spec;
+}
+
+}  // namespace gpuherd::core
