@@ -72,6 +72,7 @@ void ClientLink::serve(std::span<const pollfd> polled) {
     notice ? on_notice(*std::move(notice)) : on_lost();
   }
   if (client_oversleeps()) signal_process(client_process_, SIGCONT);
+  tell_if_over();
 }
 
 void ClientLink::pump(Relay& relay) {
@@ -181,7 +182,15 @@ void ClientLink::on_job_over() {
     relay.collect_rest();
     pump(relay);
   }
-  send_notice(socket_, {Kind::job_over});
+  tell_if_over();
+}
+
+/// The client answers by restoring the terminal's modes, so what was prepared for the present ones goes
+/// first.
+void ClientLink::tell_if_over() {
+  const bool terminal_is_current = !slave_ || relays_.empty() || relays_.front().delivered();
+  if (job_over_ && terminal_is_current && !std::exchange(told_over_, true))
+    send_notice(socket_, {Kind::job_over});
 }
 
 bool ClientLink::finished() const {

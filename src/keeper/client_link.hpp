@@ -51,6 +51,7 @@ class ClientLink {
   void pump(Relay& relay);
   void forward(int signal);
   void on_main_stopped(int signal);
+  void tell_if_over();
   [[nodiscard]] bool client_oversleeps() const { return client_stopped_ && !job_stopped_; }
 
   Fd socket_;
@@ -59,9 +60,9 @@ class ClientLink {
 
   std::optional<Result<JobStreams>> streams_;
   std::vector<Fd> job_ends_;
-  std::vector<Relay> relays_;
-  Fd terminal_;  ///< The caller's.
-  Fd master_;    ///< Outlives its relay: closing it would hang up the job's terminal.
+  std::vector<Relay> relays_;  ///< The pty's comes first.
+  Fd terminal_;                ///< The caller's.
+  Fd master_;                  ///< Outlives its relay: closing it would hang up the job's terminal.
   Fd slave_;
   std::optional<ModeChange> modes_;
 
@@ -69,6 +70,7 @@ class ClientLink {
   bool job_has_keys_ = false;
   bool job_stopped_ = false;
   bool job_over_ = false;
+  bool told_over_ = false;
   bool client_stopped_ = false;
 };
 

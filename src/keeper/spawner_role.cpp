@@ -6,8 +6,11 @@
 #include <climits>
 #include <csignal>
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/process.hpp"
 #include "base/socket.hpp"
@@ -43,7 +46,8 @@ Result<Order> unpack(const Fd& parcel) {
   return decode_order(GPUHERD_TRY(read_all(parcel.get(), max_order_bytes)));
 }
 
-/// For a clean-up too: the record then stays as it is, and the daemon will order another.
+/// Records that no keeper could be had. A record past its first line came for a clean-up, and is left as
+/// it is, so that the daemon orders another.
 void turn_down(const Attempt& attempt, Fd record, const Error& error) {
   RecordReader reader(attempt.spool.live_record(attempt.key));
   const Result<std::vector<std::string>> lines = reader.read_lines();
