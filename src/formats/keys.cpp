@@ -42,8 +42,17 @@ std::optional<Field> Keys::take(std::string_view name) {
 
 std::optional<Field> Keys::require(std::string_view name, std::string_view mend) {
   std::optional<Field> field = take(name);
-  if (!field) missing_.push_back({name, std::string(mend)});
+  if (!field) expect({name}, mend);
   return field;
+}
+
+void Keys::expect(std::initializer_list<std::string_view> names, std::string_view mend) {
+  missing_.push_back({names, std::string(mend)});
+}
+
+void Keys::refuse(std::string_view name, std::string_view mend) {
+  if (const auto field = take(name)) field->fault("{} is not supported yet; {}", name, mend);
+  ignored_.push_back(name);
 }
 
 void Keys::ignore(std::initializer_list<std::string_view> names) {
@@ -57,7 +66,8 @@ void Keys::report_unknown(const Field& field, Unknown unknown) {
   const std::vector<std::string_view> candidates(folded.begin(), folded.end());
   if (const auto nearest = nearest_spelling(folded_key(field.key()), candidates)) {
     const std::string_view meant = known_[std::ranges::find(folded, *nearest) - folded.begin()];
-    std::erase_if(missing_, [&](const Missing& missing) { return missing.name == meant; });
+    std::erase_if(missing_,
+                  [&](const Missing& missing) { return std::ranges::count(missing.names, meant) > 0; });
     field.fault("unknown key; did you mean {}?", meant);
   } else if (unknown == Unknown::warning) {
     field.warn("unknown key; it is ignored");
@@ -75,9 +85,9 @@ void Keys::finish(Unknown unknown) {
   for (const Member& member : members_) {
     if (!member.taken) report_unknown(member.field, unknown);
   }
-  for (const auto& [name, mend] : missing_) {
+  for (const auto& [names, mend] : missing_) {
     Place place = mapping_.place();
-    place.key += strfmt("{}{}", place.key.empty() ? "" : ".", name);
+    place.key += strfmt("{}{}", place.key.empty() ? "" : ".", names.front());
     mapping_.report().fault(place, "this key is missing or empty; " + mend);
   }
 }

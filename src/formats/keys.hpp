@@ -26,6 +26,10 @@ class Keys {
   std::optional<Field> take_any(std::string_view name);
   /// The same as `take`, and `finish` reports a missing one with `mend`.
   std::optional<Field> require(std::string_view name, std::string_view mend);
+  /// Has `finish` report that a key is missing. Any of `names` would have done, and the first is shown.
+  void expect(std::initializer_list<std::string_view> names, std::string_view mend);
+  /// Reports `name`, if it is there, as not supported yet.
+  void refuse(std::string_view name, std::string_view mend);
   /// Accepts keys that have no effect.
   void ignore(std::initializer_list<std::string_view> names);
 
@@ -42,7 +46,7 @@ class Keys {
     bool taken = false;
   };
   struct Missing {
-    std::string_view name;
+    std::vector<std::string_view> names;
     std::string mend;
   };
 

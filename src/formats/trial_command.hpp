@@ -14,9 +14,9 @@ struct TrialFacts {
   std::string dir;  ///< The trial's own folder. `${args_json_file}` names `params.json` in it.
 };
 
-/// The arguments that run one trial of `spec`, with its macros expanded. `${args}` and its kin must be
-/// whole arguments; `${params.NAME}`, `${trial.dir}` and `${trial.id}` may stand inside one. Any other
-/// `${…}` is left alone, and nothing is expanded twice. Values are spelled as Python prints them.
+/// The arguments that run one trial of `spec`, with a native sweep's macros expanded. `${args}` and its
+/// kin must be whole arguments; `${params.NAME}`, `${trial.dir}` and `${trial.id}` may stand inside one.
+/// Any other `${…}` is left alone, as is one in a value. Values are spelled as Python prints them.
 std::vector<std::string> expand_command(const core::SweepSpec& spec, const TrialFacts& trial);
 
 }  // namespace gpuherd::formats

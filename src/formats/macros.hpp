@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gpuherd::formats {
+
+/// A macro that becomes an argument or two for each parameter.
+struct ArgumentStyle {
+  std::string_view macro;
+  std::string_view prefix;
+  bool joined = true;  ///< Name and value are one argument, with `=` between.
+  bool bare_booleans = false;
+};
+
+constexpr std::array<ArgumentStyle, 6> argument_styles{{
+    {.macro = "${args}", .prefix = "--"},
+    {.macro = "${args_no_equals}", .prefix = "--", .joined = false},
+    {.macro = "${args_no_boolean_flags}", .prefix = "--", .bare_booleans = true},
+    {.macro = "${args_no_hyphens}", .prefix = ""},
+    {.macro = "${args_append_hydra}", .prefix = "+"},
+    {.macro = "${args_override_hydra}", .prefix = "++"},
+}};
+
+/// From what stands between `${` and `}` to its replacement, or to nothing to leave the macro as it is.
+using MacroLookup = std::function<std::optional<std::string>(std::string_view)>;
+
+/// `text` with its macros replaced in one pass. Of macros inside each other, only the innermost counts.
+std::string replace_macros(std::string_view text, const MacroLookup& lookup);
+
+}  // namespace gpuherd::formats

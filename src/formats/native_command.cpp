@@ -1,0 +1,97 @@
+#include "formats/native_command.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "base/text.hpp"
+#include "formats/macros.hpp"
+#include "formats/shell_words.hpp"
+
+namespace gpuherd::formats {
+namespace {
+
+/// Those that are not in `argument_styles`, and take no name.
+constexpr auto fixed_macros = std::to_array<std::string_view>(
+    {"${args_json}", "${args_json_file}", "${trial.dir}", "${trial.id}", "${interpreter}", "${program}"});
+
+/// Whether some trial could have a value at the dotted `path`.
+bool may_hold(const search::Group& group, std::string_view path) {
+  return std::ranges::any_of(group.parameters, [&](const search::Parameter& parameter) {
+    if (!path.starts_with(parameter.name + ".")) return path == parameter.name;
+    const auto* inner = std::get_if<search::Group>(&parameter.domain.kind);
+    return inner == nullptr || may_hold(*inner, path.substr(parameter.name.size() + 1));
+  });
+}
+
+void check_macro(const Field& field, std::string_view name, const search::Space* space) {
+  constexpr std::string_view of_params = "params.";
+  const std::string macro = strfmt("${{{}}}", name);
+  if (name.starts_with(of_params)) {
+    if (space == nullptr || may_hold(*space, name.substr(of_params.size()))) return;
+    field.warn("{} names no parameter, so it is passed on as it is; check its spelling", macro);
+  } else if (std::ranges::count(argument_styles, macro, &ArgumentStyle::macro) > 0) {
+    field.warn("{} is expanded only as a whole argument; make it one, or use ${{params.NAME}}", macro);
+  } else {
+    std::vector<std::string_view> known(fixed_macros.begin(), fixed_macros.end());
+    for (const ArgumentStyle& style : argument_styles) known.push_back(style.macro);
+    if (const auto nearest = nearest_spelling(macro, known); nearest && nearest != macro) {
+      field.warn("{} is no macro, so it is passed on as it is; did you mean {}?", macro, *nearest);
+    }
+  }
+}
+
+std::string resolved(const Field& field, const std::string& word, const std::optional<Field>& program,
+                     const search::Space* space) {
+  if (std::ranges::count(argument_styles, word, &ArgumentStyle::macro) > 0) return word;
+  // Inside a longer word these could be a shell's own variables.
+  if (word == "${env}") return "/usr/bin/env";
+  if (word == "${interpreter}") return "python";
+  return replace_macros(word, [&](std::string_view macro) -> std::optional<std::string> {
+    constexpr std::string_view of_variable = "envvar:";
+    if (macro == "program") {
+      return program ? program->text() : field.fault("${{program}} has no value; add the key program");
+    }
+    if (!macro.starts_with(of_variable)) {
+      check_macro(field, macro, space);
+      return std::nullopt;
+    }
+    const std::string name(macro.substr(of_variable.size()));
+    if (const char* value = std::getenv(name.c_str())) return value;
+    field.warn("the variable {0} is not set, so trials get the text {0}; set it", name);
+    return name;
+  });
+}
+
+std::optional<std::vector<std::string>> words_of(const Field& command) {
+  if (!command.is_list()) {
+    const std::optional<std::string> line = command.text();
+    return line ? command.accept(split_shell_words(*line)) : std::nullopt;
+  }
+  std::vector<std::string> words;
+  for (const std::vector<Field> items = *command.items(); const Field& item : items) {
+    const bool is_blank = item.node().shape == Node::Shape::quoted && trim(item.node().text).empty();
+    words.push_back(is_blank ? item.node().text : item.text().value_or("?"));
+  }
+  return words;
+}
+
+}  // namespace
+
+std::vector<std::string> read_native_command(const std::optional<Field>& command,
+                                             const std::optional<Field>& program,
+                                             const search::Space* space) {
+  if (!command && !program) return {};
+  const Field& field = command ? *command : *program;
+  std::optional<std::vector<std::string>> words =
+      command ? words_of(field)
+              : std::vector<std::string>{"${env}", "${interpreter}", "${program}", "${args}"};
+  if (!words) return {};
+  for (std::string& word : *words) word = resolved(field, word, program, space);
+  if (words->empty() || words->front().empty() || words->front().starts_with("${args")) {
+    field.fault("the command names no program; start it with one, as in [python, train.py]");
+  }
+  return *std::move(words);
+}
+
+}  // namespace gpuherd::formats

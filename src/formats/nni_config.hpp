@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "formats/field.hpp"
+#include "formats/nni_keys.hpp"
+#include "formats/sweep_file.hpp"
+
+namespace gpuherd::formats {
+
+/// The sweep that the `fields` of an NNI config describe. It reads the search-space file that they
+/// name, and resolves paths against the config's folder. `command` replaces their own.
+SweepFile read_nni_config(const Field& root, const NniFields& fields, const std::optional<Field>& command);
+
+}  // namespace gpuherd::formats

@@ -1,0 +1,65 @@
+#include "formats/sweep_file.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "base/text.hpp"
+#include "formats/document.hpp"
+#include "formats/keys.hpp"
+#include "formats/native_file.hpp"
+#include "formats/nni_config.hpp"
+
+namespace gpuherd::formats {
+namespace {
+
+/// How many of `names` are keys of `root`.
+std::ptrdiff_t count_keys(const Field& root, std::initializer_list<std::string_view> names) {
+  return std::ranges::count_if(root.node().children, [&](const Node& member) {
+    return std::ranges::count(names, folded_key(member.key), folded_key) > 0;
+  });
+}
+
+bool is_search_space(const Field& root) {
+  return root.is_mapping() &&
+         std::ranges::any_of(*root.members(), [](const Field& member) { return member.has("_type"); });
+}
+
+/// The kind with the most keys wins, so a misspelt or stray key is reported as one.
+std::optional<SweepFile> read_any_kind(const Field& root, const std::optional<Field>& command) {
+  const auto native = count_keys(root, {"parameters", "method", "metric", "program", "command", "run_cap"});
+  const auto shared = count_keys(root, {"tuner", "advisor", "trialConcurrency", "experimentName"});
+  const auto current = count_keys(
+      root, {"trainingService", "trialCommand", "searchSpace", "searchSpaceFile", "maxTrialNumber"});
+  const auto legacy =
+      count_keys(root, {"trainingServicePlatform", "trial", "searchSpacePath", "maxTrialNum"});
+  if (shared + std::max(current, legacy) > native) {
+    const auto find_fields = legacy > current ? find_legacy_nni_fields : find_nni_fields;
+    return read_nni_config(root, find_fields(root, command.has_value()), command);
+  }
+  if (native > 0) return read_native_file(root, command);
+  if (root.is_null()) return root.fault("the file is empty; write a sweep in it");
+  if (is_search_space(root)) return root.fault("this is a search space; give the NNI config that names it");
+  return root.fault(
+      "this is no sweep file; give a native one, which has parameters, or an NNI config, which has a tuner");
+}
+
+}  // namespace
+
+Result<SweepFile> load_sweep_file(const std::string& path, const Overrides& overrides) {
+  const Result<std::string> text = read_document_text(path);
+  if (!text) return bad_input("{}; give the path of a sweep file", printable(text.error().message));
+  Report report;
+  const std::optional<Node> document = parse_document(*text, path, report);
+  if (!document) return report.status().error();
+
+  const Node line{.shape = Node::Shape::quoted, .text = overrides.command.value_or("")};
+  const auto command = overrides.command ? std::optional(Field(line, {"--command"}, report)) : std::nullopt;
+  const Field root(*document, {path, document->line}, report);
+  std::optional<SweepFile> file = read_any_kind(root, command);
+  if (report.fault_count() == 0) root.accept(search::check_config(file->spec.search));
+  GPUHERD_TRY(report.status());
+  file->warnings = report.warnings();
+  return *std::move(file);
+}
+
+}  // namespace gpuherd::formats
