@@ -7,7 +7,8 @@ function(gpuherd_sim_library target name folder prefix)
   add_library(${target} SHARED ${ARGN})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${folder})
   target_link_libraries(${target} PRIVATE sim_machine)
-  target_link_options(${target} PRIVATE -fno-sanitize=all -static-libstdc++ -static-libgcc
+  # It is never unloaded, since each load of a static libstdc++ allocates a pool that nothing frees.
+  target_link_options(${target} PRIVATE -fno-sanitize=all -static-libstdc++ -static-libgcc LINKER:-z,nodelete
                                         LINKER:--version-script=${exports},--no-undefined)
 endfunction()
 
