@@ -23,13 +23,10 @@ constexpr auto distributions = std::to_array<std::string_view>(
 constexpr auto argument_names =
     std::to_array<std::string_view>({"values", "probabilities", "min", "max", "q", "mu", "sigma", "a", "b"});
 
-/// A grid lists the steps of a range one by one.
-constexpr double max_grid_steps = 10'000;
-
 class DistributionReader {
  public:
-  DistributionReader(const Field& parameter, Keys& keys, search::Method method)
-      : parameter_(parameter), for_grid_(method == search::Method::grid), stated_(keys.take("distribution")) {
+  DistributionReader(const Field& parameter, Keys& keys, SpaceContext& context)
+      : parameter_(parameter), context_(context), stated_(keys.take("distribution")) {
     if (const auto value = keys.take_any("value")) unused_.emplace("value", *value);
     for (const std::string_view name : argument_names) {
       if (const auto argument = keys.take(name)) unused_.emplace(name, *argument);
@@ -68,8 +65,8 @@ class DistributionReader {
       return value ? read_constant(*value) : std::nullopt;
     }
     if (name_ == "int_uniform") return read_integers();
-    if (name_ == "categorical" || (name_ == weighted && !for_grid_)) return read_categorical();
-    if (for_grid_ && name_ != "q_uniform") {
+    if (name_ == "categorical" || (name_ == weighted && !context_.for_grid)) return read_categorical();
+    if (context_.for_grid && name_ != "q_uniform") {
       return parameter_.fault("a grid cannot list the values of {}; give values, int_uniform or q_uniform",
                               name_);
     }
@@ -142,14 +139,14 @@ class DistributionReader {
           name_, range.low, range.high);
     }
     std::optional<Domain> domain = checked_range(parameter_, range);
-    return domain && for_grid_ ? list_steps(range) : domain;
+    return domain && context_.for_grid ? list_steps(range) : domain;
   }
 
   /// W&B's grid starts at the lower bound, and stops before the upper one.
-  std::optional<Domain> list_steps(const search::Uniform& range) const {
+  std::optional<Domain> list_steps(const search::Uniform& range) {
     const double steps = (range.high - range.low) / range.step->size;
-    if (steps > max_grid_steps) {
-      return parameter_.fault("a grid takes at most {} steps of one range; raise q", max_grid_steps);
+    if (context_.grid_steps + steps > max_grid_steps) {
+      return parameter_.fault("a grid takes at most {} steps of ranges in all; raise q", max_grid_steps);
     }
     const bool integers = range.step->integer && std::trunc(range.low) == range.low;
     search::Choice choice;
@@ -158,6 +155,7 @@ class DistributionReader {
       choice.options.push_back(
           {search::Constant{integers ? std::to_string(std::llround(value)) : real_text(value)}});
     }
+    context_.grid_steps += static_cast<int>(choice.options.size());
     return Domain{std::move(choice)};
   }
 
@@ -201,7 +199,7 @@ class DistributionReader {
   }
 
   const Field& parameter_;
-  bool for_grid_;
+  SpaceContext& context_;
   std::optional<Field> stated_;
   std::map<std::string_view, Field> unused_;
   bool has_unknown_key_ = false;
@@ -210,8 +208,8 @@ class DistributionReader {
 
 }  // namespace
 
-std::optional<Domain> read_distribution(const Field& parameter, Keys& keys, search::Method method) {
-  return DistributionReader(parameter, keys, method).read();
+std::optional<Domain> read_distribution(const Field& parameter, Keys& keys, SpaceContext& context) {
+  return DistributionReader(parameter, keys, context).read();
 }
 
 }  // namespace gpuherd::formats

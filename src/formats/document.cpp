@@ -23,6 +23,12 @@ std::string_view text_of(const yaml_char_t* text) {
 
 int line_of(const yaml_mark_t& mark) { return static_cast<int>(mark.line) + 1; }
 
+std::string_view anchor_of(const yaml_event_t& start) {
+  if (start.type == YAML_SCALAR_EVENT) return text_of(start.data.scalar.anchor);
+  if (start.type == YAML_SEQUENCE_START_EVENT) return text_of(start.data.sequence_start.anchor);
+  return text_of(start.data.mapping_start.anchor);
+}
+
 /// Builds nodes from libyaml's events. Its own loader has no limits, and shares what an alias repeats.
 class Parser {
  public:
@@ -103,12 +109,8 @@ class Parser {
   /// Reads the node that starts at the current event, and stops at its last event.
   Result<Node> read_node(std::size_t depth) {
     if (event_.type == YAML_ALIAS_EVENT) return read_alias(depth);
-    const bool is_scalar = event_.type == YAML_SCALAR_EVENT;
-    const std::string anchor(text_of(is_scalar ? event_.data.scalar.anchor
-                                     : event_.type == YAML_SEQUENCE_START_EVENT
-                                         ? event_.data.sequence_start.anchor
-                                         : event_.data.mapping_start.anchor));
-    Node node = GPUHERD_TRY(is_scalar ? read_scalar(depth) : read_collection(depth));
+    const std::string anchor(anchor_of(event_));
+    Node node = GPUHERD_TRY(event_.type == YAML_SCALAR_EVENT ? read_scalar(depth) : read_collection(depth));
     if (anchor.empty()) return node;
     GPUHERD_TRY(charge_all(node, depth));
     anchors_[anchor] = node;
@@ -138,6 +140,8 @@ class Parser {
     Node node{.line = line_, .text{reinterpret_cast<const char*>(scalar.value), scalar.length}};
     if (tag == YAML_STR_TAG || (tag.empty() && scalar.style != YAML_PLAIN_SCALAR_STYLE)) {
       node.shape = Node::Shape::quoted;
+    } else if (node.text.starts_with(no_break_space) || node.text.ends_with(no_break_space)) {
+      return bad_input("there is a no-break space (U+00A0) here; replace it with a plain one");
     } else if (tag == YAML_FLOAT_TAG) {
       node.text += parse_integer(node.text) ? ".0" : "";
     } else if (!tag.empty() && tag != YAML_INT_TAG && tag != YAML_BOOL_TAG && tag != YAML_NULL_TAG) {

@@ -11,9 +11,12 @@
 namespace gpuherd::formats {
 namespace {
 
-/// Those that are not in `argument_styles`, and take no name.
-constexpr auto fixed_macros = std::to_array<std::string_view>(
-    {"${args_json}", "${args_json_file}", "${trial.dir}", "${trial.id}", "${interpreter}", "${program}"});
+/// Linux allows a program about this much, and macros could otherwise multiply a file's size.
+constexpr std::size_t max_inserted_bytes = std::size_t{2} << 20;
+
+/// Those that `expand_command` knows, beside `argument_styles` and `${params.NAME}`.
+constexpr auto trial_macros =
+    std::to_array<std::string_view>({"${args_json}", "${args_json_file}", "${trial.dir}", "${trial.id}"});
 
 /// Whether some trial could have a value at the dotted `path`.
 bool may_hold(const search::Group& group, std::string_view path) {
@@ -32,8 +35,8 @@ void check_macro(const Field& field, std::string_view name, const search::Space*
     field.warn("{} names no parameter, so it is passed on as it is; check its spelling", macro);
   } else if (std::ranges::count(argument_styles, macro, &ArgumentStyle::macro) > 0) {
     field.warn("{} is expanded only as a whole argument; make it one, or use ${{params.NAME}}", macro);
-  } else {
-    std::vector<std::string_view> known(fixed_macros.begin(), fixed_macros.end());
+  } else if (name.starts_with("arg") || name.starts_with("trial")) {
+    std::vector<std::string_view> known(trial_macros.begin(), trial_macros.end());
     for (const ArgumentStyle& style : argument_styles) known.push_back(style.macro);
     if (const auto nearest = nearest_spelling(macro, known); nearest && nearest != macro) {
       field.warn("{} is no macro, so it is passed on as it is; did you mean {}?", macro, *nearest);
@@ -41,26 +44,39 @@ void check_macro(const Field& field, std::string_view name, const search::Space*
   }
 }
 
-std::string resolved(const Field& field, const std::string& word, const std::optional<Field>& program,
-                     const search::Space* space) {
-  if (std::ranges::count(argument_styles, word, &ArgumentStyle::macro) > 0) return word;
-  // Inside a longer word these could be a shell's own variables.
-  if (word == "${env}") return "/usr/bin/env";
-  if (word == "${interpreter}") return "python";
-  return replace_macros(word, [&](std::string_view macro) -> std::optional<std::string> {
-    constexpr std::string_view of_variable = "envvar:";
-    if (macro == "program") {
-      return program ? program->text() : field.fault("${{program}} has no value; add the key program");
-    }
-    if (!macro.starts_with(of_variable)) {
-      check_macro(field, macro, space);
-      return std::nullopt;
-    }
-    const std::string name(macro.substr(of_variable.size()));
-    if (const char* value = std::getenv(name.c_str())) return value;
-    field.warn("the variable {0} is not set, so trials get the text {0}; set it", name);
-    return name;
-  });
+/// The value of `${program}` or `${envvar:NAME}`.
+std::optional<std::string> fixed_value(const Field& field, std::string_view macro,
+                                       const std::optional<Field>& program) {
+  constexpr std::string_view of_variable = "envvar:";
+  if (macro == "program") {
+    return program ? program->text() : field.fault("${{program}} has no value; add the key program");
+  }
+  if (!macro.starts_with(of_variable)) return std::nullopt;
+  std::string name(macro.substr(of_variable.size()));
+  if (const char* value = std::getenv(name.c_str())) return value;
+  field.warn("the variable {0} is not set, so trials get the text {0}; set it", name);
+  return name;
+}
+
+void resolve_macros(std::vector<std::string>& words, const Field& field, const std::optional<Field>& program,
+                    const search::Space* space) {
+  std::size_t inserted = 0;
+  const MacroLookup lookup = [&](std::string_view macro) -> std::optional<std::string> {
+    if (inserted > max_inserted_bytes) return std::nullopt;
+    std::optional<std::string> value = fixed_value(field, macro, program);
+    if (!value) check_macro(field, macro, space);
+    inserted += value ? value->size() : 0;
+    return value;
+  };
+  for (std::string& word : words) {
+    if (std::ranges::count(argument_styles, word, &ArgumentStyle::macro) > 0) continue;
+    // Inside a longer word these two could be a shell's own variables.
+    word = word == "${env}"           ? "/usr/bin/env"
+           : word == "${interpreter}" ? "python"
+                                      : replace_macros(word, lookup);
+  }
+  if (inserted > max_inserted_bytes)
+    field.fault("its macros add more than {} MiB; shorten the command", max_inserted_bytes >> 20);
 }
 
 std::optional<std::vector<std::string>> words_of(const Field& command) {
@@ -87,7 +103,7 @@ std::vector<std::string> read_native_command(const std::optional<Field>& command
       command ? words_of(field)
               : std::vector<std::string>{"${env}", "${interpreter}", "${program}", "${args}"};
   if (!words) return {};
-  for (std::string& word : *words) word = resolved(field, word, program, space);
+  resolve_macros(*words, field, program, space);
   if (words->empty() || words->front().empty() || words->front().starts_with("${args")) {
     field.fault("the command names no program; start it with one, as in [python, train.py]");
   }

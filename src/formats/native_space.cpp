@@ -6,7 +6,9 @@
 namespace gpuherd::formats {
 namespace {
 
-std::optional<search::Domain> read_parameter(const Field& field, search::Method method) {
+search::Group read_group(const Field& field, SpaceContext& context);
+
+std::optional<search::Domain> read_parameter(const Field& field, SpaceContext& context) {
   if (field.key().empty() || field.key().find('\0') != std::string::npos) {
     return field.fault("a parameter's name is empty or holds a NUL character; rename it");
   }
@@ -16,23 +18,28 @@ std::optional<search::Domain> read_parameter(const Field& field, search::Method 
   Keys keys(field);
   keys.refuse("flag", "write the flag in the command, as in \"-n=${params.NAME}\"");
   const std::optional<Field> group = keys.take("parameters");
-  if (!group) return read_distribution(field, keys, method);
+  if (!group) return read_distribution(field, keys, context);
   keys.finish();
-  return search::Domain{read_native_space(*group, method)};
+  return search::Domain{read_group(*group, context)};
 }
 
-}  // namespace
-
-search::Space read_native_space(const Field& field, search::Method method) {
+search::Group read_group(const Field& field, SpaceContext& context) {
   const std::optional<std::vector<Field>> members = field.members();
   if (!members) return {};
   if (members->empty()) field.fault("there is no parameter here; add one, as in lr: {{values: [0.1, 0.01]}}");
   search::Space space;
   for (const Field& member : *members) {
-    if (auto domain = read_parameter(member, method))
+    if (auto domain = read_parameter(member, context))
       space.parameters.push_back({member.key(), *std::move(domain)});
   }
   return space;
+}
+
+}  // namespace
+
+search::Space read_native_space(const Field& field, search::Method method) {
+  SpaceContext context{.for_grid = method == search::Method::grid};
+  return read_group(field, context);
 }
 
 }  // namespace gpuherd::formats

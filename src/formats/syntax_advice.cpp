@@ -33,6 +33,10 @@ std::string_view syntax_mend(std::string_view text, int line) {
       !trim(text).starts_with('{')) {
     return "indent with spaces, not tabs";
   }
+  if (holds("```")) return "remove the ``` lines, which belong to Markdown";
+  if (text.find(no_break_space) != std::string_view::npos) {
+    return "replace the file's no-break spaces (U+00A0) with plain ones";
+  }
   if (holds("\\ud") || holds("\\uD")) return "write the character itself, not a pair of \\u escapes";
   if (holds("${") && holds("[")) return "inside [ ], put a macro in quotes, as in \"${args}\"";
   return "check the indentation, commas, quotes and brackets here and just above";

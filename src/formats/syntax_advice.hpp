@@ -8,6 +8,9 @@
 
 namespace gpuherd::formats {
 
+/// It comes with text that is copied from a web page. It looks like a space, but YAML takes it for a letter.
+constexpr std::string_view no_break_space = "\u00A0";
+
 /// The line, from 1, that holds the byte at `offset`.
 int line_at(std::string_view text, std::size_t offset);
 

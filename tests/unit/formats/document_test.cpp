@@ -75,6 +75,9 @@ TEST(Document, SaysWhereAndHowToMendItsSyntax) {
   EXPECT_THAT(read("a: [run, ${args}]"), HasSubstr("put a macro in quotes"));
   EXPECT_THAT(read("a: 1\nb: caf\xE9\n"), StartsWith("f:2: this is not text"));
   EXPECT_THAT(read("a: 1\n---\nb: 2"), StartsWith("f:3: a second document"));
+  EXPECT_THAT(read("a: [1,\u00A02]"), StartsWith("f:1: there is a no-break space"));
+  EXPECT_THAT(read("a:\u00A01\nb: 2"), HasSubstr("no-break spaces"));
+  EXPECT_THAT(read("```yaml\na: 1\n```"), HasSubstr("Markdown"));
   EXPECT_THAT(read("a: !include b"), HasSubstr("the tag !include"));
   EXPECT_THAT(read("a: 1\nb: 2\na: 3"), StartsWith("f:3: a: this key is repeated from line 1"));
 }

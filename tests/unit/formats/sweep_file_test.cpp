@@ -302,6 +302,9 @@ TEST_F(NativeFile, WalksAGridByNameAndStopsBeforeTheUpperBound) {
                   "  a: {distribution: q_uniform, min: 0.2, max: 0.4, q: 0.1}")),
       ElementsAre(R"({"z":1,"a":0.2})", R"({"z":2,"a":0.2})", R"({"z":1,"a":0.3})", R"({"z":2,"a":0.3})"));
   EXPECT_THAT(faults(sweep("{min: 0.0, max: 1.0}", "program: f\nmethod: grid")), only("a grid cannot list"));
+  EXPECT_THAT(faults("method: grid\nprogram: f\nparameters: {a: &a {distribution: q_uniform, min: 0, max: "
+                     "6000}, b: *a}"),
+              only("parameters.b: a grid takes at most"));
 }
 
 TEST_F(NativeFile, NamesTheFaultOfAParameter) {
@@ -361,6 +364,9 @@ TEST_F(NativeFile, ResolvesFixedMacrosAndWarnsOfThoseThatCannotWork) {
               ElementsAre(HasSubstr("GPUHERD_UNSET is not set"), HasSubstr("only as a whole argument"),
                           HasSubstr("did you mean ${args}?"), HasSubstr("${params.q} names no parameter")));
   EXPECT_THAT(faults(sweep("{value: 1}", "command: ['${program}']")), only("add the key program"));
+  std::string multiplied = "program: " + std::string(100'000, 'x') + "\ncommand: f";
+  for (int copy = 0; copy < 100; ++copy) multiplied += " ${program}";
+  EXPECT_THAT(faults(sweep("{value: 1}", multiplied)), only("its macros add more than"));
 }
 
 }  // namespace
