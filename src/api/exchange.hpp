@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+#include "base/time.hpp"
+
+namespace gpuherd::api {
+
+struct HttpRequest {
+  std::string_view method;
+  std::string target;
+  std::string body;
+  std::string idempotency_key;  ///< Empty for a request that changes nothing.
+};
+
+struct HttpReply {
+  unsigned status = 0;
+  std::string body;
+};
+
+/// Twice the longest that the daemon holds a request on purpose.
+constexpr Duration max_silence = 60s;
+
+/// Sends one request on a connected socket, and reads a reply of any size. The error's code is
+/// ECONNRESET if the connection ends first, and ETIMEDOUT if nothing moves for `max_silence`.
+Result<HttpReply> exchange(int socket, const HttpRequest& request);
+
+}  // namespace gpuherd::api

@@ -1,0 +1,102 @@
+// The commands that change jobs and sweeps which exist: cancel, retry, set, pause and resume.
+
+#include <string>
+
+#include "api/client.hpp"
+#include "base/json.hpp"
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/operands.hpp"
+#include "cli/queries.hpp"
+#include "cli/submission.hpp"
+#include "cli/wording.hpp"
+#include "core/spec_json.hpp"
+#include "core/sweep_spec.hpp"
+
+namespace gpuherd::cli {
+namespace {
+
+std::string confirmation(std::string_view verb, const Json& ids) {
+  return strfmt("{} {}.\n", verb, ids.empty() ? "nothing" : ids_text(ids));
+}
+
+Result<int> change(const Arguments& arguments, const char* route, std::string_view verb, Json body = {}) {
+  body["ids"] = GPUHERD_TRY(parse_ids(arguments.operands));
+  const api::Client client = GPUHERD_TRY(api::Client::open());
+  const Json changed = GPUHERD_TRY(client.post(route, body)).at("ids");
+  if (arguments.json()) return done(print_json(GPUHERD_TRY(fetch_each(client, changed))));
+  return done(print(confirmation(verb, changed)));
+}
+
+Result<int> cancel(const Arguments& arguments) {
+  const Json selection = GPUHERD_TRY(parse_selection(arguments));
+  const api::Client client = GPUHERD_TRY(api::Client::open());
+  const Json ids = GPUHERD_TRY(client.post("/v1/cancel", selection)).at("ids");
+  const Json outcome = GPUHERD_TRY(await_ended(client, ids, arguments.json()));
+  if (arguments.json()) return done(print_json(outcome.at("ended")));
+  return done(print(ids.empty() ? "Nothing was left to cancel.\n" : confirmation("Cancelled", ids)));
+}
+
+Result<int> set(const Arguments& arguments) {
+  core::Options options = GPUHERD_TRY(job_options(arguments));
+  for (const auto& [flag, most] :
+       {std::pair("trials", core::max_trials), {"concurrency", core::max_concurrency}}) {
+    const std::optional<int> count = GPUHERD_TRY(count_flag(arguments, flag, 1, most));
+    if (count) options.emplace_back(flag, std::to_string(*count));
+  }
+  if (options.empty()) return bad_input("say what to change, as in `--priority 5` or `--trials 200`");
+  return change(arguments, "/v1/set", "Changed", {{"options", core::options_json(options)}});
+}
+
+}  // namespace
+
+Command cancel_command() {
+  return {.name = "cancel",
+          .usage = "[OPTIONS] ID...",
+          .summary = "End jobs or sweeps, and return when their processes are gone",
+          .examples = {"gpuherd cancel 7 s1", "gpuherd cancel --all"},
+          .operands = Operands::any,
+          .flags = {{"all", "", "Every unfinished job and sweep"}},
+          .run = cancel};
+}
+
+Command retry_command() {
+  return {.name = "retry",
+          .usage = "ID...",
+          .summary = "Queue an ended job again, or a sweep's failed trials",
+          .examples = {"gpuherd retry 7", "gpuherd retry s1"},
+          .operands = Operands::at_least_one,
+          .run = [](const Arguments& arguments) { return change(arguments, "/v1/retry", "Queued"); }};
+}
+
+Command set_command() {
+  return {.name = "set",
+          .usage = "ID... OPTIONS",
+          .summary = "Change a waiting job's options, or a sweep's limits",
+          .examples = {"gpuherd set 7 --priority 10 --vram 12G", "gpuherd set s1 --trials 200"},
+          .operands = Operands::at_least_one,
+          .flags = with_job_flags({{"trials", "N", "A sweep's budget of trials"},
+                                   {"concurrency", "N", "The most trials that a sweep runs at once"}}),
+          .unbuilt_flags = unbuilt_job_flags(),
+          .run = set};
+}
+
+Command pause_command() {
+  return {.name = "pause",
+          .usage = "ID...",
+          .summary = "Hold a waiting job, or a sweep's new trials",
+          .examples = {"gpuherd pause s1"},
+          .operands = Operands::at_least_one,
+          .run = [](const Arguments& arguments) { return change(arguments, "/v1/pause", "Paused"); }};
+}
+
+Command resume_command() {
+  return {.name = "resume",
+          .usage = "ID...",
+          .summary = "Release what was paused, or continue an ended sweep",
+          .examples = {"gpuherd resume s1"},
+          .operands = Operands::at_least_one,
+          .run = [](const Arguments& arguments) { return change(arguments, "/v1/resume", "Resumed"); }};
+}
+
+}  // namespace gpuherd::cli

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.hpp"
+
+namespace gpuherd::cli {
+
+constexpr int exit_done = 0;
+constexpr int exit_failed = 1;
+constexpr int exit_bad_input = 2;
+constexpr int exit_timed_out = 124;
+constexpr int exit_own_failure = 125;
+constexpr int exit_for_signal(int signal) { return 128 + signal; }
+
+struct Flag {
+  std::string_view name;   ///< Without the dashes.
+  std::string_view value;  ///< What the help calls its value. Empty for a switch.
+  std::string_view help;
+  char letter = 0;
+  bool list = false;  ///< Given twice, its values are joined with a comma. Otherwise the last counts.
+};
+
+/// What may follow a command's name, besides flags.
+enum class Operands {
+  none,
+  at_most_one,
+  one,
+  at_least_one,
+  any,
+  command,  ///< Flags end at `--` or the first other word, and the rest is left untouched.
+};
+
+/// One command line, as read.
+struct Arguments {
+  std::map<std::string, std::string, std::less<>> flags;  ///< A switch has the value `true`.
+  std::vector<std::string> operands;
+
+  [[nodiscard]] bool has(std::string_view flag) const { return flags.contains(flag); }
+  [[nodiscard]] bool json() const { return has("json"); }
+  [[nodiscard]] std::optional<std::string> value(std::string_view flag) const {
+    const auto found = flags.find(flag);
+    return found == flags.end() ? std::nullopt : std::optional(found->second);
+  }
+};
+
+struct Command {
+  std::string_view name;
+  std::string_view usage;  ///< What follows the name.
+  std::string_view summary;
+  std::vector<std::string_view> examples;
+  Operands operands = Operands::none;
+  std::vector<Flag> flags;                      ///< Every command also has --json and --help.
+  std::vector<std::string_view> unbuilt_flags;  ///< With their dashes. They are refused by name.
+  /// Returns the exit status. It may throw Json::exception at an answer of another shape.
+  Result<int> (*run)(const Arguments&) = nullptr;
+  /// It exits with a job's status, so all failures of its own take `exit_own_failure`.
+  bool passes_status = false;
+};
+
+Command attach_command();
+Command cancel_command();
+Command daemon_command();
+Command doctor_command();
+Command export_command();
+Command gpus_command();
+Command logs_command();
+Command ls_command();
+Command metrics_command();
+Command pause_command();
+Command replay_command();
+Command resume_command();
+Command retry_command();
+Command run_job_command();
+Command set_command();
+Command show_command();
+Command submit_command();
+Command sweep_command();
+Command wait_command();
+
+}  // namespace gpuherd::cli

@@ -1,0 +1,145 @@
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "api/client.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/host_checks.hpp"
+#include "cli/wording.hpp"
+
+namespace gpuherd::cli {
+namespace {
+
+using enum Check::Grade;
+
+std::string_view status_word(const Check& check) {
+  return check.grade == ok ? "ok" : check.grade == warning ? "warning" : "failed";
+}
+
+Check check_daemon(const Result<Json>& daemon) {
+  if (!daemon)
+    return {"daemon", failed, daemon.error().message, "Mend that, then run `gpuherd daemon start`."};
+  if (const std::string trouble = text_at(*daemon, "storage_error"); !trouble.empty()) {
+    return {"daemon", failed, trouble,
+            "Free some space on the state folder's disk; work then goes on by itself."};
+  }
+  const std::string running = text_at(*daemon, "version");
+  if (running != version()) {
+    return {"daemon", warning, strfmt("It is version {}, and this command is {}.", running, version()),
+            "Run `gpuherd daemon stop`. Jobs go on, and the next command starts a new daemon."};
+  }
+  return {"daemon", ok, strfmt("It is running, as pid {}.", daemon->at("pid").get<pid_t>())};
+}
+
+Check check_driver(const Json& answer) {
+  const Json& driver = answer.at("driver");
+  const std::string message = text_at(driver, "message");
+  if (driver.at("state") == "absent") {
+    return {"driver", warning, message + " Jobs run without a GPU.",
+            "If this machine has NVIDIA cards, install their driver; in a container, pass them in."};
+  }
+  if (driver.at("state") != "ok") {
+    return {"driver", failed, message,
+            "Get `nvidia-smi` to work again. Jobs that need a GPU wait until the driver answers."};
+  }
+  const std::string release = text_at(driver, "version");
+  return {"driver", ok,
+          strfmt("The driver{} lists {}.", release.empty() ? "" : " " + release,
+                 counted(std::ssize(answer.at("gpus")), "GPU"))};
+}
+
+std::optional<Check> check_card(const Json& card) {
+  const std::string name = "gpu-" + json_text(card.at("index"));
+  if (card.at("state") == "failed") {
+    return Check{name, failed, text_at(card, "message"),
+                 "See `nvidia-smi` and the kernel's log; it may need a reset or a reboot. It takes jobs "
+                 "again once it answers."};
+  }
+  if (card.at("state") != "ok") {
+    return Check{name, warning, text_at(card, "message"),
+                 "It gets no jobs until an administrator changes its mode with `nvidia-smi`."};
+  }
+  if (card.at("lists_processes") == false) {
+    return Check{
+        name, warning,
+        "The driver does not say who is on this card, so memory is measured for the card as a whole.",
+        "In a container, share the host's process ids (--pid=host). Under WSL there is no mend."};
+  }
+  return std::nullopt;
+}
+
+std::vector<Check> check_gpus(const Result<Json>& answer) {
+  if (!answer)
+    return {
+        {"driver", warning, "It was not checked, since only the daemon reads it.", "Mend the daemon first."}};
+  std::vector<Check> checks{check_driver(*answer)};
+  for (const Json& card : answer->at("gpus")) {
+    if (std::optional<Check> check = check_card(card)) checks.push_back(*std::move(check));
+  }
+  return checks;
+}
+
+std::vector<Check> run_checks(const api::Client& client) {
+  // Before a daemon is started, since that may change the folder.
+  const std::vector<Check> folder = check_state_folder(client.home());
+  const Result<Json> daemon = client.get("/v1/daemon");
+  std::vector<Check> checks = check_gpus(daemon ? client.get("/v1/gpus") : daemon.error());
+  checks.push_back(check_daemon(daemon));
+  checks.push_back(check_settings(client.home()));
+  checks.insert(checks.end(), folder.begin(), folder.end());
+  checks.push_back(check_logout(daemon ? optional_member<pid_t>(*daemon, "pid") : std::nullopt));
+  checks.push_back(check_kernel());
+  return checks;
+}
+
+Json checks_json(const std::vector<Check>& checks) {
+  Json list = Json::array();
+  for (const Check& check : checks) {
+    list.push_back({{"name", check.name},
+                    {"status", status_word(check)},
+                    {"message", check.message},
+                    {"mend", check.mend.empty() ? Json() : Json(check.mend)}});
+  }
+  return list;
+}
+
+std::string checks_text(const std::vector<Check>& checks, const Screen& screen) {
+  constexpr std::size_t margin = 23;
+  std::string text;
+  for (const Check& check : checks) {
+    std::vector<std::string> lines;
+    const std::string prose = check.message + (check.mend.empty() ? "" : "\nMend: " + check.mend);
+    for (const std::string_view paragraph : split(prose, '\n')) {
+      for (std::string& line : wrapped(printable(paragraph), std::max(screen.columns, 2 * margin) - margin)) {
+        lines.push_back(std::move(line));
+      }
+    }
+    const std::string_view status = status_word(check);
+    text += strfmt("{}{:14}{}\n", painted(strfmt("{:9}", status), colour_of_state(status), screen),
+                   check.name, join(lines, '\n' + std::string(margin, ' ')));
+  }
+  return text;
+}
+
+Result<int> doctor(const Arguments& arguments) {
+  const std::vector<Check> checks = run_checks(GPUHERD_TRY(api::Client::open()));
+  GPUHERD_TRY(arguments.json() ? print_json(checks_json(checks))
+                               : print(checks_text(checks, output_screen())));
+  return std::ranges::count(checks, failed, &Check::grade) > 0 ? exit_failed : exit_done;
+}
+
+}  // namespace
+
+Command doctor_command() {
+  return {.name = "doctor",
+          .usage = "[OPTIONS]",
+          .summary = "Check the driver and the folders, and say how to mend them",
+          .examples = {"gpuherd doctor"},
+          .run = doctor};
+}
+
+}  // namespace gpuherd::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/home.hpp"
+
+// The checks of `gpuherd doctor` that need no daemon.
+
+namespace gpuherd::cli {
+
+struct Check {
+  enum class Grade { ok, warning, failed };
+
+  std::string name;
+  Grade grade = Grade::ok;
+  std::string message;
+  std::string mend;  ///< Empty if there is nothing to do.
+};
+
+Check check_settings(const Home& home);
+
+/// That the state folder is writable, private, not nearly full and on a local disk. Creates it if need be.
+std::vector<Check> check_state_folder(const Home& home);
+
+/// That logging out would not end `daemon`, or with none, one that this process started.
+Check check_logout(std::optional<pid_t> daemon);
+
+Check check_kernel();
+
+}  // namespace gpuherd::cli

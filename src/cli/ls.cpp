@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <array>
+#include <string>
+#include <vector>
+
+#include "api/client.hpp"
+#include "base/clock.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/operands.hpp"
+#include "cli/wording.hpp"
+
+namespace gpuherd::cli {
+namespace {
+
+constexpr int max_waiting_rows = 50;
+constexpr std::array<std::string_view, 6> job_states{"waiting", "running",   "succeeded",
+                                                     "failed",  "cancelled", "pruned"};
+constexpr std::array<std::string_view, 5> sweep_states{"running", "paused", "finished", "cancelled",
+                                                       "failed"};
+
+Result<std::string> jobs_route(const Arguments& arguments) {
+  std::vector<std::string> query;
+  if (arguments.has("all")) query.emplace_back("all=1");
+  if (!arguments.has("all") && !arguments.json()) query.push_back(strfmt("max_waiting={}", max_waiting_rows));
+  if (const auto state = arguments.value("state")) {
+    GPUHERD_TRY(check_choice("a job's state", *state, job_states));
+    query.push_back("state=" + *state);
+  }
+  if (const auto sweep = arguments.value("sweep"))
+    query.push_back("sweep=" + id_text(GPUHERD_TRY(parse_sweep(*sweep))));
+  return query.empty() ? "/v1/jobs" : "/v1/jobs?" + join(query, "&");
+}
+
+Status list_jobs(const api::Client& client, const Arguments& arguments) {
+  const Json answer = GPUHERD_TRY(client.get(GPUHERD_TRY(jobs_route(arguments))));
+  if (arguments.json()) return print_json(answer.at("jobs"));
+  std::string text = job_table(answer.at("jobs"), wall_now()).render(output_screen());
+  if (const int omitted = answer.at("omitted_waiting").get<int>(); omitted > 0) {
+    text += strfmt("… and {} more waiting; --all lists them\n", omitted);
+  }
+  return print(text);
+}
+
+Status list_sweeps(const api::Client& client, const Arguments& arguments) {
+  if (arguments.has("sweep"))
+    return bad_input("give either --sweeps for all sweeps, or --sweep ID for one's trials");
+  const std::optional<std::string> state = arguments.value("state");
+  if (state) GPUHERD_TRY(check_choice("a sweep's state", *state, sweep_states));
+  Json sweeps = GPUHERD_TRY(client.get("/v1/sweeps"));
+  std::erase_if(sweeps.get_ref<Json::array_t&>(),
+                [&](const Json& sweep) { return state && text_at(sweep, "state") != *state; });
+  return arguments.json() ? print_json(sweeps) : print(sweep_table(sweeps).render(output_screen()));
+}
+
+Result<int> ls(const Arguments& arguments) {
+  const api::Client client = GPUHERD_TRY(api::Client::open());
+  GPUHERD_TRY(arguments.has("sweeps") ? list_sweeps(client, arguments) : list_jobs(client, arguments));
+  // A full disk holds everything up, whether or not a job is there to say so.
+  const std::string trouble = text_at(GPUHERD_TRY(client.get("/v1/daemon")), "storage_error");
+  if (!trouble.empty()) say(trouble);
+  return exit_done;
+}
+
+}  // namespace
+
+Command ls_command() {
+  return {.name = "ls",
+          .usage = "[OPTIONS]",
+          .summary = "List unfinished and recent jobs",
+          .examples = {"gpuherd ls", "gpuherd ls --sweep s1 --state failed"},
+          .flags = {{"all", "", "Every job, however old", 'a'},
+                    {"state", "STATE", "Only those in this state, such as waiting or failed"},
+                    {"sweep", "ID", "Only this sweep's trials"},
+                    {"sweeps", "", "List sweeps instead"}},
+          .run = ls};
+}
+
+}  // namespace gpuherd::cli

@@ -1,0 +1,112 @@
+#include "cli/main.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/operands.hpp"
+#include "cli/parser.hpp"
+
+namespace gpuherd::cli {
+namespace {
+
+using Words = std::span<const std::string>;
+
+constexpr std::array<std::string_view, 4> unbuilt_commands{"top", "queue", "portal", "nni"};
+
+std::vector<Command> all_commands() {
+  return {run_job_command(), submit_command(), sweep_command(),   attach_command(), ls_command(),
+          show_command(),    logs_command(),   metrics_command(), wait_command(),   cancel_command(),
+          retry_command(),   set_command(),    pause_command(),   resume_command(), replay_command(),
+          export_command(),  gpus_command(),   doctor_command(),  daemon_command()};
+}
+
+std::string overview(const std::vector<Command>& commands) {
+  std::string text =
+      "Runs training jobs and hyperparameter sweeps on the GPUs that you have.\n\n"
+      "Usage: gpuherd COMMAND [OPTIONS]\n\nCommands:\n";
+  for (const Command& command : commands) text += strfmt("  {:9}{}\n", command.name, command.summary);
+  return text +
+         "\nExamples:\n"
+         "  gpuherd run -- python train.py\n"
+         "  gpuherd submit --vram 6G -- python eval.py\n"
+         "  gpuherd sweep config.yml\n\n"
+         "`gpuherd COMMAND --help` gives a command's options, and `gpuherd --version` the release.\n";
+}
+
+Error unknown_command(const std::vector<Command>& commands, std::string_view word) {
+  if (std::ranges::count(unbuilt_commands, word) > 0) return not_built(strfmt("the command {}", word));
+  std::vector<std::string_view> names{"--help", "--version"};
+  for (const Command& command : commands) names.push_back(command.name);
+  if (const auto meant = nearest_spelling(word, names)) {
+    return bad_input("there is no command {}; did you mean {}?", shown(word), *meant);
+  }
+  if (word.starts_with('-')) return bad_input("{} must follow a command; see `gpuherd --help`", shown(word));
+  return bad_input("there is no command {}; see `gpuherd --help`", shown(word));
+}
+
+Result<int> carry_out(const Command& command, Words words) try {
+  const Arguments arguments = GPUHERD_TRY(parse_arguments(command, words));
+  return arguments.has("help") ? done(print(help_text(command))) : command.run(arguments);
+} catch (const Json::exception& error) {
+  return failure("cannot understand the daemon ({}); if it is of another version, run `gpuherd daemon stop`",
+                 error.what());
+}
+
+Result<int> print_version(Words rest) {
+  if (rest.empty()) return done(print(strfmt("gpuherd {}\n", version())));
+  if (rest.size() == 1 && rest[0] == "--json") return done(print_json({{"version", version()}}));
+  return bad_input("--version takes nothing but --json");
+}
+
+int exit_status(const Result<int>& outcome, bool passes_status = false) {
+  if (outcome) return *outcome;
+  // Whoever read the output has seen enough. This is reached only where SIGPIPE is ignored.
+  if (outcome.error().system_code == EPIPE) return exit_for_signal(SIGPIPE);
+  say(outcome.error().message);
+  if (passes_status) return exit_own_failure;
+  return outcome.error().kind == Error::Kind::failed ? exit_failed : exit_bad_input;
+}
+
+/// Otherwise the daemon's socket could take a closed stream's number, and be sent our output.
+/// They are opened for reading, so that writing to one still fails.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
+  }
+}
+
+}  // namespace
+
+int run_command(int argc, char** argv) {
+  occupy_closed_streams();
+  const std::vector<Command> commands = all_commands();
+  if (argc < 2) {
+    tell(overview(commands));
+    return exit_bad_input;
+  }
+  std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.size() > 1 && words[0] == "help") words = {words[1], "--help"};
+  const std::string& first = words[0];
+  const Words rest = Words(words).subspan(1);
+
+  if (first == "--help" || first == "-h" || first == "help")
+    return exit_status(done(print(overview(commands))));
+  if (first == "--version") return exit_status(print_version(rest));
+  const auto command = std::ranges::find(commands, first, &Command::name);
+  if (command == commands.end()) return exit_status(unknown_command(commands, first));
+  return exit_status(carry_out(*command, rest), command->passes_status);
+}
+
+}  // namespace gpuherd::cli

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace gpuherd::cli {
+
+/// Carries out a command line, and returns the exit status.
+int run_command(int argc, char** argv);
+
+}  // namespace gpuherd::cli

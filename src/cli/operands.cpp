@@ -1,0 +1,82 @@
+#include "cli/operands.hpp"
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "core/ids.hpp"
+
+namespace gpuherd::cli {
+
+std::string shown(std::string_view typed) { return printable(clipped(typed, 60)); }
+
+Error not_built(std::string_view what) {
+  return bad_input("{} is not built yet in this version; `gpuherd --help` lists what is", what);
+}
+
+Result<Json> parse_id(std::string_view word) {
+  if (const auto job = core::parse_job_id(word)) return Json(core::number(*job));
+  if (const auto sweep = core::parse_sweep_id(word)) return Json(to_string(*sweep));
+  return bad_input("'{}' is not an id; a job's is like 7 and a sweep's like s1, as `gpuherd ls` shows",
+                   shown(word));
+}
+
+Result<Json> parse_job(std::string_view word) {
+  Json id = GPUHERD_TRY(parse_id(word));
+  if (id.is_number()) return id;
+  return bad_input("{0} is a sweep; give one of its trials, which `gpuherd ls --sweep {0}` lists", word);
+}
+
+Result<Json> parse_sweep(std::string_view word) {
+  if (const auto sweep = core::parse_sweep_id(word)) return Json(to_string(*sweep));
+  return bad_input("'{}' is not a sweep's id; give one like s1, as `gpuherd ls --sweeps` shows", shown(word));
+}
+
+Result<Json> parse_ids(std::span<const std::string> words) {
+  Json ids = Json::array();
+  std::set<std::string> seen;
+  for (const std::string& word : words) {
+    Json id = GPUHERD_TRY(parse_id(word));
+    if (seen.insert(id_text(id)).second) ids.push_back(std::move(id));
+  }
+  return ids;
+}
+
+Result<Json> parse_selection(const Arguments& arguments) {
+  const bool all = arguments.has("all");
+  if (all && !arguments.operands.empty()) return bad_input("give either ids or --all, not both");
+  if (all) return Json{{"all", true}};
+  if (arguments.operands.empty()) return bad_input("say which jobs or sweeps: give their ids, or --all");
+  const Json ids = GPUHERD_TRY(parse_ids(arguments.operands));
+  return Json{{"ids", ids}};
+}
+
+std::string id_text(const Json& id) {
+  return id.is_string() ? id.get<std::string>() : std::to_string(id.get<std::int64_t>());
+}
+
+std::string id_phrase(const Json& id) { return (id.is_string() ? "sweep " : "job ") + id_text(id); }
+
+std::string route_of(const Json& id) { return (id.is_string() ? "/v1/sweeps/" : "/v1/jobs/") + id_text(id); }
+
+Result<std::optional<int>> count_flag(const Arguments& arguments, std::string_view flag, int least,
+                                      int most) {
+  const std::optional<std::string> typed = arguments.value(flag);
+  if (!typed) return std::optional<int>();
+  const std::optional<std::int64_t> count = parse_integer(*typed);
+  if (count && *count >= least && *count <= most) return std::optional(static_cast<int>(*count));
+  return bad_input("--{}: '{}' is not a whole number from {} to {}", flag, shown(*typed), least, most);
+}
+
+Status check_choice(std::string_view what, std::string_view typed,
+                    std::span<const std::string_view> choices) {
+  if (std::ranges::count(choices, typed) > 0) return {};
+  const std::optional<std::string> meant = nearest_spelling(typed, choices);
+  const std::vector<std::string> all(choices.begin(), choices.end());
+  return bad_input("'{}' is not {}; {}", shown(typed), what,
+                   meant ? strfmt("did you mean {}?", *meant) : "use " + listed(all, "or"));
+}
+
+}  // namespace gpuherd::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/json_fwd.hpp"
+#include "base/result.hpp"
+#include "cli/command.hpp"
+
+// Checks on what was typed, made before any daemon is started. An id takes the form that it has in the
+// API: a number for a job, and a string for a sweep.
+
+namespace gpuherd::cli {
+
+/// What was typed, short and safe enough to quote in a message.
+std::string shown(std::string_view typed);
+
+/// The refusal of something that is planned, but that this version lacks.
+Error not_built(std::string_view what);
+
+Result<Json> parse_id(std::string_view word);
+Result<Json> parse_job(std::string_view word);
+Result<Json> parse_sweep(std::string_view word);
+
+/// An array, with each id once.
+Result<Json> parse_ids(std::span<const std::string> words);
+
+/// `{"ids": […]}` from the operands, or `{"all": true}` from --all.
+Result<Json> parse_selection(const Arguments& arguments);
+
+/// `7` or `s1`.
+std::string id_text(const Json& id);
+/// `job 7` or `sweep s1`.
+std::string id_phrase(const Json& id);
+/// Where the API serves that job or sweep.
+std::string route_of(const Json& id);
+constexpr const char* latest_job_route = "/v1/jobs/latest";
+
+/// The value of `flag`, if it was given.
+Result<std::optional<int>> count_flag(const Arguments& arguments, std::string_view flag, int least, int most);
+
+/// Whether `typed` is among `choices`, which are each a `what`.
+Status check_choice(std::string_view what, std::string_view typed, std::span<const std::string_view> choices);
+
+}  // namespace gpuherd::cli

@@ -1,0 +1,153 @@
+#include "cli/parser.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "base/text.hpp"
+#include "cli/operands.hpp"
+
+namespace gpuherd::cli {
+namespace {
+
+std::vector<Flag> flags_of(const Command& command) {
+  std::vector<Flag> flags = command.flags;
+  flags.push_back({"json", "", "Print JSON"});
+  flags.push_back({"help", "", "Show this help", 'h'});
+  return flags;
+}
+
+const Flag* find_flag(const std::vector<Flag>& flags, std::string_view word) {
+  const auto found = std::ranges::find_if(flags, [&](const Flag& flag) {
+    return word == strfmt("--{}", flag.name) || word == std::string{'-', flag.letter};
+  });
+  return found == flags.end() ? nullptr : &*found;
+}
+
+class HelpFormatter : public CLI::Formatter {
+ public:
+  explicit HelpFormatter(const Command& command) : command_(command) { column_width(26); }
+
+  std::string make_usage(const CLI::App*, std::string) const override {
+    return strfmt("\nUsage: gpuherd {} {}\n", command_.name, command_.usage);
+  }
+
+  std::string make_footer(const CLI::App*) const override {
+    std::string footer = command_.examples.size() == 1 ? "\nExample:\n" : "\nExamples:\n";
+    for (const std::string_view example : command_.examples) footer += strfmt("  {}\n", example);
+    return footer;
+  }
+
+ private:
+  const Command& command_;
+};
+
+void describe(CLI::App& app, const Command& command) {
+  app.description(std::string(command.summary));
+  app.formatter(std::make_shared<HelpFormatter>(command));
+  app.set_help_flag();
+  app.allow_extras();
+  for (const Flag& flag : flags_of(command)) {
+    const std::string names = (flag.letter != 0 ? strfmt("-{},--", flag.letter) : "--").append(flag.name);
+    CLI::Option* option = flag.value.empty() ? app.add_flag(names)->disable_flag_override()
+                                             : app.add_option(names)->type_name(std::string(flag.value));
+    option->description(std::string(flag.help));
+    option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  }
+}
+
+struct Words {
+  std::vector<std::string> own;
+  std::vector<std::string> untouched;
+};
+
+/// Sets aside what CLI11 must not look into: all after `--`, and a job's command.
+Result<Words> divide(const Command& command, std::span<const std::string> words) {
+  const std::vector<Flag> flags = flags_of(command);
+  Words divided;
+  auto word = words.begin();
+  for (; word != words.end() && *word != "--"; ++word) {
+    if (command.operands == Operands::command && !word->starts_with('-')) break;
+    const std::size_t equals = word->find('=');
+    const Flag* flag = find_flag(flags, word->substr(0, equals));
+    if (flag == nullptr || flag->value.empty()) {
+      divided.own.push_back(*word);
+      continue;
+    }
+    // Passed as two words, or CLI11 would give `--name=` the word after it.
+    divided.own.push_back(word->substr(0, equals));
+    if (equals == std::string::npos && (++word == words.end() || *word == "--" || find_flag(flags, *word))) {
+      return bad_input("--{0} needs a value, as in --{0} {1}", flag->name, flag->value);
+    }
+    divided.own.push_back(equals == std::string::npos ? *word : word->substr(equals + 1));
+  }
+  if (word != words.end() && *word == "--") ++word;
+  divided.untouched.assign(word, words.end());
+  return divided;
+}
+
+Error unknown_flag(const Command& command, std::string_view word) {
+  const std::string_view typed = word.substr(0, word.find('='));
+  if (std::ranges::count(command.unbuilt_flags, typed) > 0) return not_built(typed);
+  std::vector<std::string_view> names;
+  for (const Flag& flag : flags_of(command)) names.push_back(flag.name);
+  const auto meant = nearest_spelling(typed.substr(typed.starts_with("--") ? 2 : 1), names);
+  return bad_input(
+      "{} has no option {}; {}", command.name, shown(typed),
+      meant ? strfmt("did you mean --{}?", *meant) : strfmt("see `gpuherd {} --help`", command.name));
+}
+
+Status check_operands(const Command& command, const std::vector<std::string>& operands) {
+  const Operands rule = command.operands;
+  const std::string usage = strfmt("use it as `gpuherd {} {}`", command.name, command.usage);
+  if (operands.empty() && (rule == Operands::one || rule == Operands::at_least_one)) {
+    return bad_input("{} needs an argument; {}", command.name, usage);
+  }
+  const bool single = rule == Operands::one || rule == Operands::at_most_one;
+  const std::size_t most = rule == Operands::none ? 0 : single ? 1 : operands.size();
+  if (operands.size() > most)
+    return bad_input("'{}' is one argument too many; {}", shown(operands[most]), usage);
+  return {};
+}
+
+}  // namespace
+
+Result<Arguments> parse_arguments(const Command& command, std::span<const std::string> words) {
+  const Words divided = GPUHERD_TRY(divide(command, words));
+  CLI::App app;
+  describe(app, command);
+  try {
+    app.parse(std::vector<std::string>(divided.own.rbegin(), divided.own.rend()));
+  } catch (const CLI::Error& error) {
+    return bad_input("{}; see `gpuherd {} --help`", printable(error.what()), command.name);
+  }
+
+  Arguments arguments;
+  for (const Flag& flag : flags_of(command)) {
+    const std::vector<std::string>& values = app.get_option(strfmt("--{}", flag.name))->results();
+    if (!values.empty()) arguments.flags.emplace(flag.name, flag.list ? join(values, ",") : values.back());
+  }
+  if (arguments.has("help")) return arguments;
+
+  for (const std::string& word : app.remaining()) {
+    if (word.starts_with('-') && (word != "-" || command.operands == Operands::command)) {
+      return unknown_flag(command, word);
+    }
+    arguments.operands.push_back(word);
+  }
+  arguments.operands.insert(arguments.operands.end(), divided.untouched.begin(), divided.untouched.end());
+  GPUHERD_TRY(check_operands(command, arguments.operands));
+  return arguments;
+}
+
+std::string help_text(const Command& command) {
+  CLI::App app;
+  describe(app, command);
+  return app.help();
+}
+
+}  // namespace gpuherd::cli

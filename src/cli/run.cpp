@@ -1,0 +1,126 @@
+// The commands that run a job in the foreground: run and replay.
+
+#include <csignal>
+#include <string>
+
+#include "api/client.hpp"
+#include "api/connection.hpp"
+#include "base/json.hpp"
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/operands.hpp"
+#include "cli/queries.hpp"
+#include "cli/submission.hpp"
+#include "cli/wording.hpp"
+#include "keeper/foreground.hpp"
+
+namespace gpuherd::cli {
+namespace {
+
+using Event = keeper::Foreground::Event;
+
+constexpr Duration poll_interval = 1s;
+/// For states that pass in a moment: a job about to be placed, or an attempt whose end is being recorded.
+constexpr Duration settling_time = 200ms;
+
+struct Ending {
+  Json id;
+  Json job;           ///< Null if it was interrupted.
+  int interrupt = 0;  ///< The signal that came while no attempt ran.
+};
+
+/// Says why `job` waits, unless that is the reason `told` last time.
+void explain_wait(const Json& job, std::string& told) {
+  const std::string reason = text_at(job.at("waiting"), "reason");
+  if (reason == "starting" || reason == std::exchange(told, reason) || reason.empty()) return;
+  say(strfmt("{} waits: {}", id_phrase(job.at("id")), text_at(job.at("waiting"), "message")));
+}
+
+/// Makes a job by posting `body` to `route`, and serves its attempts until it has ended.
+Result<Ending> serve(const api::Client& client, const std::string& route, Json body) {
+  Result<keeper::Foreground> foreground = keeper::Foreground::listen(client.home().clients());
+  if (!foreground) return api::unwritable_state(client.home(), foreground.error());
+  body["client"] = os_string_json(foreground->socket_path());
+  const Json id = GPUHERD_TRY(client.post(route, body)).at("ids").at(0);
+
+  for (std::string told;;) {
+    Json job = GPUHERD_TRY(client.get(route_of(id)));
+    if (has_ended(job)) return Ending{.id = id, .job = std::move(job)};
+    explain_wait(job, told);
+    const Event event = foreground->wait(told.empty() ? settling_time : poll_interval);
+    if (event == Event::interrupted) {
+      GPUHERD_TRY(client.post("/v1/cancel", {{"ids", Json::array({id})}}));
+      return Ending{.id = id, .interrupt = foreground->interrupting_signal()};
+    }
+    if (event != Event::timed_out) GPUHERD_TRY(client.wait({{"ids", Json::array({id})}}, settling_time));
+  }
+}
+
+/// A job's own failure needs no comment, since the user has just seen its output.
+bool speaks_for_itself(const Json& job) {
+  const std::string verdict = text_at(job, "verdict");
+  return job.at("state") == "succeeded" || verdict == "error" || verdict == "no-result";
+}
+
+int exit_like(int signal) {
+  if (signal == SIGINT) die_of_interrupt();
+  return exit_for_signal(signal);
+}
+
+Result<int> run_in_foreground(const std::string& route, Json body, bool json) {
+  const api::Client client = GPUHERD_TRY(api::Client::open());
+  Ending ending = GPUHERD_TRY(serve(client, route, std::move(body)));
+  // Only now that the socket is closed: a keeper that had just connected would wait for us, and we for it.
+  if (ending.interrupt != 0)
+    ending.job = GPUHERD_TRY(await_ended(client, Json::array({ending.id}), true)).at("ended").at(0);
+
+  const Json& job = ending.job;
+  if (json) {
+    tell(json_text(job, 2) + '\n');
+  } else if (!speaks_for_itself(job)) {
+    say(ending_text(job));
+  }
+  if (ending.interrupt != 0) return exit_like(ending.interrupt);
+  if (const auto signal = optional_member<int>(job, "signal")) return exit_like(*signal);
+  return optional_member<int>(job, "exit_code").value_or(exit_own_failure);
+}
+
+Result<int> run(const Arguments& arguments) {
+  return run_in_foreground("/v1/jobs", GPUHERD_TRY(submission({arguments.operands}, arguments)),
+                           arguments.json());
+}
+
+Result<int> replay(const Arguments& arguments) {
+  const std::string job = route_of(GPUHERD_TRY(parse_job(arguments.operands[0])));
+  if (!arguments.has("print")) return run_in_foreground(job + "/replay", Json::object(), arguments.json());
+  const Json answer = GPUHERD_TRY(GPUHERD_TRY(api::Client::open()).post(job + "/script", Json::object()));
+  return done(arguments.json() ? print_json(answer) : print(text_at(answer, "script")));
+}
+
+}  // namespace
+
+Command run_job_command() {
+  return {.name = "run",
+          .usage = "[OPTIONS] [--] COMMAND...",
+          .summary = "Run a command in the foreground, once a GPU is free",
+          .examples = {"gpuherd run -- python train.py --lr 0.01",
+                       "gpuherd run --gpus 2 --time 2h -- ./train.sh"},
+          .operands = Operands::command,
+          .flags = with_job_flags(),
+          .unbuilt_flags = unbuilt_job_flags(),
+          .run = run,
+          .passes_status = true};
+}
+
+Command replay_command() {
+  return {.name = "replay",
+          .usage = "[OPTIONS] ID",
+          .summary = "Run a job or trial again in the foreground, alone",
+          .examples = {"gpuherd replay 7", "gpuherd replay 7 --print > again.sh"},
+          .operands = Operands::one,
+          .flags = {{"print", "", "Print a script that does so without gpuherd"}},
+          .run = replay,
+          .passes_status = true};
+}
+
+}  // namespace gpuherd::cli

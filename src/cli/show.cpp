@@ -1,0 +1,167 @@
+#include "cli/show.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <ctime>
+#include <string>
+#include <vector>
+
+#include "api/client.hpp"
+#include "base/clock.hpp"
+#include "base/json.hpp"
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/operands.hpp"
+#include "cli/wording.hpp"
+
+namespace gpuherd::cli {
+namespace {
+
+std::string local_time(const Json& object, const char* key) {
+  const std::optional<Time> time = parse_time(text_at(object, key));
+  if (!time) return "";
+  const std::time_t seconds = time->time_since_epoch() / 1s;
+  std::tm fields{};
+  std::array<char, 64> text{};
+  std::strftime(text.data(), text.size(), "%F %T %Z", ::localtime_r(&seconds, &fields));
+  return text.data();
+}
+
+std::string options_text(const Json& options) {
+  std::vector<std::string> flags;
+  for (const auto& [key, value] : options.items()) {
+    if (key == "name") continue;
+    std::string flag = "--" + key;
+    std::ranges::replace(flag, '_', '-');
+    const auto text = value.get<std::string>();
+    const Result<Bytes> size = parse_bytes(text);
+    flags.push_back(text == "true" ? flag : strfmt("{} {}", flag, size ? short_size(*size) : text));
+  }
+  return join(flags, " ");
+}
+
+std::string exit_text(const Json& run) {
+  if (const auto signal = optional_member<int>(run, "signal")) {
+    return strfmt("signal {} ({})", *signal, ::strsignal(*signal));
+  }
+  const auto code = optional_member<int>(run, "exit_code");
+  return code ? strfmt("status {}", *code) : "";
+}
+
+std::string memory_text(const Json& job) {
+  std::vector<std::string> parts;
+  const auto add = [&](const char* key, std::string_view meaning) {
+    if (const auto size = optional_member<Bytes>(job, key)) parts.push_back(strfmt("{} {}", *size, meaning));
+  };
+  add("vram_bytes", "now");
+  add("peak_vram_bytes", "at its peak");
+  add("reserved_vram_bytes", "reserved");
+  return join(parts, ", ");
+}
+
+std::string attempt_text(const Json& attempt, Time now) {
+  std::string text = local_time(attempt, "started_at");
+  if (text.empty()) text = "not started";
+  if (const auto time = running_time(attempt, now)) text += ", for " + clock_text(*time);
+  if (!attempt.at("gpus").empty()) text += ", on GPU " + indices_text(attempt.at("gpus"));
+  if (const std::string exit = exit_text(attempt); !exit.empty()) text += ", ended with " + exit;
+  if (const std::string outcome = outcome_text(attempt); !outcome.empty()) text += "; " + outcome;
+  return text;
+}
+
+void describe_state(Sheet& sheet, const Json& object) {
+  const std::string state = text_at(object, "state");
+  sheet.add(object.at("id").is_string() ? "Sweep" : "Job", id_text(object.at("id")));
+  sheet.add("Name", text_at(object, "name"));
+  sheet.add("State", state, colour_of_state(state));
+}
+
+void describe_history(Sheet& sheet, const Json& job) {
+  const Time now = wall_now();
+  sheet.add("Submitted", local_time(job, "submitted_at"));
+  sheet.add("Started", local_time(job, "started_at"));
+  sheet.add("Ended", local_time(job, "ended_at"));
+  if (const auto time = running_time(job, now)) sheet.add("Time", clock_text(*time));
+  const Json& attempts = job.at("attempts");
+  // The lines above say all about a job's only attempt.
+  if (attempts.size() == 1 && job.at("state") != "waiting") return;
+  for (std::size_t at = 0; at < attempts.size(); ++at) {
+    sheet.add_prose(strfmt("Attempt {}", at + 1), attempt_text(attempts[at], now));
+  }
+}
+
+void describe_job(Sheet& sheet, const Json& job) {
+  describe_state(sheet, job);
+  sheet.add_prose("Reason", text_at(job.at("waiting"), "message"));
+  sheet.add_prose(job.at("verdict").is_null() ? "Message" : "Verdict", outcome_text(job));
+  sheet.add("Exit", exit_text(job));
+  for (const Json& note : job.at("notes")) sheet.add_prose("Note", note.get<std::string>());
+  for (const Json& finding : job.at("findings")) sheet.add_prose("Finding", text_at(finding, "message"));
+  sheet.add_verbatim("Command", pasteable_command(job.at("command")));
+  sheet.add("Folder", text_at(job, "folder"));
+  sheet.add("Options", options_text(job.at("options")));
+  sheet.add("Sweep", text_at(job, "sweep"));
+  sheet.add_prose("Parameters", pairs_text(job.at("params"), true));
+  if (const auto objective = optional_member<double>(job, "objective"))
+    sheet.add("Objective", real_text(*objective));
+  sheet.add_prose("Metrics", progress_text(job));
+  sheet.add("GPUs", indices_text(job.at("gpus")));
+  if (!job.at("gpus").empty()) sheet.add("GPU memory", memory_text(job));
+  describe_history(sheet, job);
+  sheet.add("Log", text_at(job, "log"));
+  sheet.add("Own folder", text_at(job, "dir"));
+}
+
+void describe_sweep(Sheet& sheet, const Json& sweep) {
+  describe_state(sheet, sweep);
+  sheet.add_prose("Message", text_at(sweep, "message"));
+  sheet.add("Trials", counts_text(sweep));
+  for (const Json& warning : sweep.at("warnings")) sheet.add_prose("Warning", warning.get<std::string>());
+  if (const Json& best = sweep.at("best"); !best.is_null()) {
+    sheet.add("Best trial", best_text(sweep));
+    sheet.add_prose("", pairs_text(best.at("params"), true));
+  }
+  describe_plan(sheet, sweep);
+  sheet.add("Submitted", local_time(sweep, "submitted_at"));
+  sheet.add("Ended", local_time(sweep, "ended_at"));
+}
+
+Result<int> show(const Arguments& arguments) {
+  const std::string route =
+      arguments.operands.empty() ? latest_job_route : route_of(GPUHERD_TRY(parse_id(arguments.operands[0])));
+  const Json object = GPUHERD_TRY(GPUHERD_TRY(api::Client::open()).get(route));
+  if (arguments.json()) return done(print_json(object));
+  Sheet sheet(output_screen());
+  (object.at("id").is_string() ? describe_sweep : describe_job)(sheet, object);
+  return done(print(sheet.text()));
+}
+
+}  // namespace
+
+void describe_plan(Sheet& sheet, const Json& sweep) {
+  sheet.add("Goal", strfmt("{} {}", text_at(sweep, "goal"), text_at(sweep, "metric")));
+  sheet.add("Method", text_at(sweep, "method"));
+  if (const auto seed = optional_member<std::uint64_t>(sweep, "seed"))
+    sheet.add("Seed", std::to_string(*seed));
+  sheet.add_prose("Parameters", join(sweep.at("parameters").get<std::vector<std::string>>(), ", "));
+  const auto trials = optional_member<int>(sweep, "trials");
+  sheet.add("Budget", trials ? counted(*trials, "trial") : "any number of trials");
+  sheet.add("Time limit", text_at(sweep, "max_duration"));
+  const auto concurrency = optional_member<int>(sweep, "concurrency");
+  sheet.add("At once", concurrency ? strfmt("up to {}", *concurrency) : "as many as fit");
+  sheet.add("Options", options_text(sweep.at("options")));
+  sheet.add_verbatim("Command", pasteable_command(sweep.at("command")));
+  sheet.add("Folder", text_at(sweep, "folder"));
+}
+
+Command show_command() {
+  return {.name = "show",
+          .usage = "[ID]",
+          .summary = "Say all about a job or sweep (default: the latest job)",
+          .examples = {"gpuherd show 7", "gpuherd show s1 --json"},
+          .operands = Operands::at_most_one,
+          .run = show};
+}
+
+}  // namespace gpuherd::cli

@@ -1,0 +1,88 @@
+#include "cli/submission.hpp"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "base/json.hpp"
+#include "base/limits.hpp"
+#include "core/spec_json.hpp"
+
+namespace gpuherd::cli {
+namespace {
+
+constexpr std::array<Flag, 11> job_flags{{
+    {"gpus", "N", "How many GPUs (default: 1 where there is a driver)"},
+    {.name = "gpu-ids", .value = "0,2", .help = "The cards that it may get, by index or UUID", .list = true},
+    {"vram", "8G|25%|auto", "Memory on each GPU, to share it (default: all)"},
+    {"use-busy-gpus", "", "It may join work that gpuherd did not start"},
+    {"cpus", "N", "Cores to set aside for it"},
+    {"mem", "16G", "RAM to set aside for it"},
+    {"time", "2h", "Limit on one attempt"},
+    {"retries", "N", "More attempts after a failure"},
+    {"name", "NAME", "What lists call it"},
+    {"priority", "N", "Higher starts first (default: 0)"},
+    {.name = "after", .value = "ID,...", .help = "Start only once these jobs have succeeded", .list = true},
+}};
+
+}  // namespace
+
+std::vector<Flag> with_job_flags(std::vector<Flag> own) {
+  own.insert(own.end(), job_flags.begin(), job_flags.end());
+  return own;
+}
+
+std::vector<std::string_view> unbuilt_job_flags() {
+  return {"--queue", "--snapshot", "--fence", "--executor", "--image", "--mount", "--engine-arg"};
+}
+
+Result<core::Options> job_options(const Arguments& arguments) {
+  core::Options options;
+  for (const Flag& flag : job_flags) {
+    std::string key(flag.name);
+    std::ranges::replace(key, '-', '_');
+    if (const auto typed = arguments.value(flag.name)) options.emplace_back(key, *typed);
+  }
+  core::Request request;
+  GPUHERD_TRY(core::set_options(request, options));
+  return options;
+}
+
+Result<core::Context> caller_context(std::string folder) {
+  std::error_code error;
+  core::Context context{.folder = folder.empty() ? std::filesystem::current_path(error).string()
+                                                 : std::move(folder)};
+  if (error)
+    return failure("the current folder cannot be used ({}); change to one that exists", error.message());
+
+  // The only call that reads the umask also sets it.
+  const mode_t mask = ::umask(0);
+  ::umask(mask);
+  context.umask = static_cast<int>(mask);
+  for (char** entry = environ; *entry != nullptr; ++entry) context.environment.emplace_back(*entry);
+  for (const auto& [name, resource] : inherited_limits) {
+    if (rlimit limit{}; ::getrlimit(resource, &limit) == 0) context.limits.emplace(name, limit.rlim_cur);
+  }
+  return context;
+}
+
+Result<Json> submission(const std::vector<std::vector<std::string>>& commands, const Arguments& arguments) {
+  const core::Options options = GPUHERD_TRY(job_options(arguments));
+  Json list = Json::array();
+  for (const std::vector<std::string>& command : commands) {
+    if (command.empty() || command[0].empty()) {
+      return bad_input("there is no command to run; put one after the options, as in `-- python train.py`");
+    }
+    list.push_back(core::command_json(command));
+  }
+  const core::Context context = GPUHERD_TRY(caller_context());
+  return Json{{"commands", std::move(list)},
+              {"options", core::options_json(options)},
+              {"context", core::context_json(context)}};
+}
+
+}  // namespace gpuherd::cli

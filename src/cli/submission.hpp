@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json_fwd.hpp"
+#include "base/result.hpp"
+#include "cli/command.hpp"
+#include "core/context.hpp"
+#include "core/request.hpp"
+
+// What the commands that make or change jobs have in common.
+
+namespace gpuherd::cli {
+
+/// `own`, followed by a flag for each job option.
+std::vector<Flag> with_job_flags(std::vector<Flag> own = {});
+std::vector<std::string_view> unbuilt_job_flags();
+
+/// The job options among the flags: checked, and as they were typed.
+Result<core::Options> job_options(const Arguments& arguments);
+
+/// What a job inherits from this process. Unless `folder` is given, it runs in the current one.
+Result<core::Context> caller_context(std::string folder = {});
+
+/// The body of `POST /v1/jobs`.
+Result<Json> submission(const std::vector<std::vector<std::string>>& commands, const Arguments& arguments);
+
+}  // namespace gpuherd::cli

@@ -1,0 +1,135 @@
+// The commands that watch a sweep: sweep, which first makes it, and attach.
+
+#include <csignal>
+#include <string>
+
+#include "api/client.hpp"
+#include "base/clock.hpp"
+#include "base/json.hpp"
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/operands.hpp"
+#include "cli/queries.hpp"
+#include "cli/submission.hpp"
+#include "cli/sweep_plan.hpp"
+#include "cli/sweep_view.hpp"
+#include "cli/wording.hpp"
+#include "core/spec_json.hpp"
+
+namespace gpuherd::cli {
+namespace {
+
+constexpr Duration refresh_interval = 500ms;
+/// No trial has ended after this revision.
+constexpr std::int64_t future_revision = std::int64_t{1} << 53;
+
+volatile std::sig_atomic_t interrupted = 0;
+
+/// The first Ctrl-C is noted, and a second ends this process.
+void catch_interrupt() {
+  struct sigaction action{};
+  ::sigaction(SIGINT, nullptr, &action);
+  // A shell starts a background command with it ignored, to spare it the keyboard.
+  if (action.sa_handler == SIG_IGN) return;
+  action.sa_handler = [](int) { interrupted = 1; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  ::sigaction(SIGINT, &action, nullptr);
+  // In `gpuherd sweep | tee`, the same key ends the reader, which must not end us before we have cancelled.
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+/// Shows the trials that end after `revision`. Returns the sweep once it has ended, or at an interrupt.
+Result<Json> watch(const api::Client& client, const Json& id, std::int64_t revision, SweepView& view) {
+  const Json wait{{"ids", Json::array({id})}};
+  for (Duration timeout{};; timeout = refresh_interval) {
+    const bool ended = GPUHERD_TRY(client.wait(wait, timeout)).at("unfinished").empty();
+    Json sweep = GPUHERD_TRY(client.get(route_of(id)));
+    const Json trials = GPUHERD_TRY(client.get(strfmt("/v1/jobs?sweep={}&since={}", id_text(id), revision)));
+    revision = trials.at("revision").get<std::int64_t>();
+    GPUHERD_TRY(view.update(sweep, trials.at("jobs"), wall_now()));
+    if (interrupted != 0 || (ended && has_ended(sweep))) return sweep;
+  }
+}
+
+Result<int> conclude(const Json& sweep, SweepView& view) {
+  GPUHERD_TRY(view.conclude(sweep));
+  if (sweep.at("state") == "finished") return exit_done;
+  say(ending_text(sweep));
+  return exit_failed;
+}
+
+Result<int> cancel_for_interrupt(const api::Client& client, const Json& id, SweepView& view) {
+  const Json ids = Json::array({id});
+  GPUHERD_TRY(client.post("/v1/cancel", {{"ids", ids}}));
+  static_cast<void>(view.clear());
+  say(strfmt("cancelling sweep {0}; to go on with it later, run `gpuherd resume {0}`", id_text(id)));
+  static_cast<void>(view.conclude(GPUHERD_TRY(await_ended(client, ids, true)).at("ended").at(0)));
+  die_of_interrupt();
+}
+
+Result<int> sweep(const Arguments& arguments) {
+  const formats::SweepFile plan = GPUHERD_TRY(plan_sweep(arguments));
+  const core::Context context = GPUHERD_TRY(caller_context(plan.folder));
+  for (const std::string& warning : plan.warnings) say("warning: " + warning);
+  if (arguments.has("check")) return done(print_plan(plan, context.folder, arguments.json()));
+
+  const api::Client client = GPUHERD_TRY(api::Client::open());
+  if (!arguments.has("detach")) catch_interrupt();
+  const Json body{{"spec", core::sweep_spec_json(plan.spec)}, {"context", core::context_json(context)}};
+  const Json id = GPUHERD_TRY(client.post("/v1/sweeps", body)).at("ids").at(0);
+  if (arguments.has("detach")) {
+    return done(arguments.json() ? print_json(GPUHERD_TRY(client.get(route_of(id))))
+                                 : print(id_text(id) + '\n'));
+  }
+
+  SweepView view(arguments.json());
+  const Result<Json> last = watch(client, id, 0, view);
+  if (interrupted != 0) return cancel_for_interrupt(client, id, view);
+  if (last) return conclude(*last, view);
+  Error error = last.error();
+  error.message += strfmt("\nthe sweep is not cancelled; `gpuherd attach {}` shows it again", id_text(id));
+  return error;
+}
+
+Result<int> attach(const Arguments& arguments) {
+  const Json id = GPUHERD_TRY(parse_sweep(arguments.operands[0]));
+  const api::Client client = GPUHERD_TRY(api::Client::open());
+  catch_interrupt();
+  SweepView view(arguments.json());
+  const Json last = GPUHERD_TRY(watch(client, id, future_revision, view));
+  if (interrupted == 0) return conclude(last, view);
+  GPUHERD_TRY(view.clear());
+  say(strfmt("detached; sweep {0} goes on, and `gpuherd cancel {0}` ends it", id_text(id)));
+  die_of_interrupt();
+}
+
+}  // namespace
+
+Command sweep_command() {
+  return {.name = "sweep",
+          .usage = "[OPTIONS] FILE",
+          .summary = "Tune hyperparameters from an NNI, W&B or native file",
+          .examples = {"gpuherd sweep config.yml", "gpuherd sweep config.yml --trials 20 --seed 1 --detach"},
+          .operands = Operands::one,
+          .flags = {{"detach", "", "Print its id and return, instead of watching it"},
+                    {"check", "", "Check the file and show one command; run nothing"},
+                    {"gpus", "N", "GPUs for each trial"},
+                    {"vram", "8G|25%|auto", "Memory on each GPU for each trial"},
+                    {"trials", "N", "The budget of trials"},
+                    {"concurrency", "N", "The most trials at once"},
+                    {"seed", "N", "The sampler's seed (default: drawn and shown)"},
+                    {"command", "LINE", "What each trial runs"}},
+          .unbuilt_flags = {"--executor", "--metric", "-p"},
+          .run = sweep};
+}
+
+Command attach_command() {
+  return {.name = "attach",
+          .usage = "ID",
+          .summary = "Watch a sweep again; Ctrl-C leaves it running",
+          .examples = {"gpuherd attach s1"},
+          .operands = Operands::one,
+          .run = attach};
+}
+
+}  // namespace gpuherd::cli

@@ -1,0 +1,92 @@
+#include "cli/sweep_plan.hpp"
+
+#include <dlfcn.h>
+
+#include "base/json.hpp"
+#include "base/process.hpp"
+#include "cli/console.hpp"
+#include "cli/operands.hpp"
+#include "cli/show.hpp"
+#include "cli/submission.hpp"
+#include "cli/wording.hpp"
+#include "core/spec_json.hpp"
+#include "formats/trial_command.hpp"
+#include "gpu/host.hpp"
+#include "search/sampler.hpp"
+
+namespace gpuherd::cli {
+namespace {
+
+Result<std::optional<std::uint64_t>> seed_flag(const Arguments& arguments) {
+  const std::optional<std::string> typed = arguments.value("seed");
+  if (!typed) return std::optional<std::uint64_t>();
+  const Result<std::uint64_t> seed = search::parse_seed(*typed);
+  if (!seed) return bad_input("--seed: {}", seed.error().message);
+  return std::optional(*seed);
+}
+
+/// One GPU where there is a driver, even a broken one. It is not started, since it might hang.
+int default_gpus() {
+  return gpu::find_hardware().device_node || ::dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL) != nullptr
+             ? 1
+             : 0;
+}
+
+/// The API's sweep, as far as it is known before it runs, and the first trial.
+Json plan_json(const formats::SweepFile& plan, const std::string& folder) {
+  const core::SweepSpec& spec = plan.spec;
+  const std::string params = search::make_sampler(spec.search)->ask(0).value_or("{}");
+  const auto command = formats::expand_command(spec, {.params = params, .id = 1, .dir = "TRIAL_DIR"});
+  return {{"name", spec.name},
+          {"state", nullptr},
+          {"message", nullptr},
+          {"command", core::command_json(spec.command)},
+          {"folder", os_string_json(folder)},
+          {"metric", spec.metric.name},
+          {"goal", core::metric_json(spec.metric).at("goal")},
+          {"method", to_string(spec.search.method)},
+          {"seed", plan.seed_stated ? Json(spec.search.seed) : Json()},
+          {"parameters", search::parameter_names(spec.search)},
+          {"trials", or_null(spec.trials)},
+          {"concurrency", or_null(spec.concurrency)},
+          {"gpus", spec.request.needs.gpus ? *spec.request.needs.gpus : default_gpus()},
+          {"max_duration", spec.max_duration ? Json(duration_text(*spec.max_duration)) : Json()},
+          {"options", core::options_json(core::options_of(spec.request))},
+          {"counts", Json::object()},
+          {"best", nullptr},
+          {"warnings", plan.warnings},
+          {"example", {{"params", Json::parse(params)}, {"command", core::command_json(command)}}}};
+}
+
+}  // namespace
+
+Result<formats::SweepFile> plan_sweep(const Arguments& arguments) {
+  const core::Options options = GPUHERD_TRY(job_options(arguments));
+  const auto trials = GPUHERD_TRY(count_flag(arguments, "trials", 1, core::max_trials));
+  const auto concurrency = GPUHERD_TRY(count_flag(arguments, "concurrency", 1, core::max_concurrency));
+  const auto seed = GPUHERD_TRY(seed_flag(arguments));
+
+  formats::SweepFile plan =
+      GPUHERD_TRY(formats::load_sweep_file(arguments.operands[0], {.command = arguments.value("command")}));
+  core::SweepSpec& spec = plan.spec;
+  GPUHERD_TRY(core::set_options(spec.request, options));
+  if (trials) spec.trials = trials;
+  if (concurrency) spec.concurrency = concurrency;
+  if (seed || !plan.seed_stated) spec.search.seed = seed.value_or(search::seed_from_bits(random_bits()));
+  plan.seed_stated |= seed.has_value();
+  return plan;
+}
+
+Status print_plan(const formats::SweepFile& plan, const std::string& folder, bool json) {
+  const Json sweep = plan_json(plan, folder);
+  if (json) return print_json(sweep);
+  Sheet sheet(output_screen());
+  sheet.add("Name", plan.spec.name);
+  describe_plan(sheet, sweep);
+  sheet.add("GPUs", json_text(sweep.at("gpus")) + " for each trial");
+  sheet.add_prose("One trial", pairs_text(sweep.at("example").at("params"), true));
+  sheet.add_verbatim("It would run", pasteable_command(sweep.at("example").at("command")));
+  return print(sheet.text() + "\nThe file is valid. Nothing was run.\n");
+}
+
+}  // namespace gpuherd::cli

@@ -1,0 +1,143 @@
+#include "cli/sweep_view.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <vector>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "cli/console.hpp"
+#include "cli/operands.hpp"
+#include "cli/wording.hpp"
+
+namespace gpuherd::cli {
+namespace {
+
+constexpr std::size_t max_trial_rows = 16;
+constexpr std::size_t bar_width = 20;
+
+std::string introduction(const Json& sweep) {
+  return printable(strfmt("Sweep {} ({}): {} {} by {} search, with seed {}", text_at(sweep, "id"),
+                          text_at(sweep, "name"), text_at(sweep, "goal"), text_at(sweep, "metric"),
+                          text_at(sweep, "method"), json_text(sweep.at("seed"))));
+}
+
+std::string ended_line(const Json& sweep, const Json& trial, Time now, const Screen& screen) {
+  const std::string state = text_at(trial, "state");
+  std::string line =
+      strfmt("Job {} {}", id_text(trial.at("id")), painted(state, colour_of_state(state), screen));
+  if (const auto time = running_time(trial, now)) line += " after " + clock_text(*time);
+  std::string result = outcome_text(trial);
+  if (const auto objective = optional_member<double>(trial, "objective"); objective && state != "failed") {
+    result = strfmt("{} {}", text_at(sweep, "metric"), number_text(*objective));
+  }
+  return line +
+         printable(strfmt("{}{}  [{}]", result.empty() ? "" : ": ", result, pairs_text(trial.at("params"))));
+}
+
+std::string tally_line(const Json& sweep) {
+  std::string line;
+  if (const std::optional<int> budget = optional_member<int>(sweep, "trials")) {
+    const auto ended = static_cast<std::size_t>(ended_trials(sweep));
+    const std::size_t filled = std::min(bar_width, bar_width * ended / static_cast<std::size_t>(*budget));
+    line = strfmt("[{:{}}] {}/{}  ", std::string(filled, '#'), bar_width, ended, *budget);
+  }
+  return line + counts_text(sweep) + (sweep.at("state") == "paused" ? " (paused)" : "");
+}
+
+/// Each line fits one row, and all fit the screen, or the cursor could not go back over them.
+std::string present_state(const Json& sweep, const Json& trials, Time now, Screen screen) {
+  // Some terminals wrap as soon as the last column is written.
+  screen.columns = std::max<std::size_t>(screen.columns, 3) - 1;
+  std::vector<std::string> lines{"", fitted(tally_line(sweep), screen.columns)};
+  if (!sweep.at("best").is_null())
+    lines.push_back(fitted(printable("Best so far: " + best_text(sweep)), screen.columns));
+  for (std::string& line : wrapped(printable(text_at(sweep, "message")), screen.columns))
+    lines.push_back(std::move(line));
+
+  Json unfinished = Json::array();
+  for (const Json& trial : trials) {
+    if (!has_ended(trial) && unfinished.size() < max_trial_rows) unfinished.push_back(trial);
+  }
+  if (!unfinished.empty()) {
+    const std::string table = job_table(unfinished, now).render(screen);
+    for (const std::string_view line : split(table, '\n')) lines.emplace_back(line);
+    lines.pop_back();
+  }
+  lines.resize(std::min(lines.size(), screen.rows - 1));
+  return lines.empty() ? "" : join(lines, "\n") + '\n';
+}
+
+std::string why_no_best(const Json& sweep) {
+  if (ended_trials(sweep) == 0) return "No trial ran to its end, so there is no best one.";
+  return strfmt("No trial gave a result for {}, so there is no best one; `gpuherd ls --sweep {}` says why.",
+                printable(text_at(sweep, "metric")), text_at(sweep, "id"));
+}
+
+}  // namespace
+
+Screen SweepView::screen() const { return json_ ? Screen{} : output_screen(); }
+
+Status SweepView::write(const std::string& text) const {
+  if (!json_) return print(text);
+  tell(text);
+  return {};
+}
+
+std::string SweepView::erasure() {
+  return drawn_lines_ == 0 ? "" : strfmt("\r\x1b[{}A\x1b[J", std::exchange(drawn_lines_, 0));
+}
+
+Status SweepView::clear() { return write(erasure()); }
+
+Status SweepView::pass_on_warnings(const Json& sweep) {
+  for (const Json& warning : sweep.at("warnings")) {
+    const auto [text, fresh] = warnings_.insert(warning.get<std::string>());
+    if (!fresh) continue;
+    GPUHERD_TRY(clear());
+    say("warning: " + *text);
+  }
+  return {};
+}
+
+std::string SweepView::news(const Json& sweep, const Json& trials, Time now) {
+  const Screen shown_on = screen();
+  std::string text = std::exchange(introduced_, true) ? "" : introduction(sweep) + '\n';
+  for (const Json& trial : trials) {
+    if (has_ended(trial) &&
+        ended_attempts_.emplace(trial.at("id").get<std::int64_t>(), trial.at("attempts").size()).second) {
+      text += ended_line(sweep, trial, now, shown_on) + '\n';
+    }
+  }
+  const std::string message = text_at(sweep, "message");
+  if (!shown_on.redraws && !has_ended(sweep) && !message.empty() &&
+      message != std::exchange(message_, message)) {
+    text += printable(message) + '\n';
+  }
+  return text;
+}
+
+Status SweepView::update(const Json& sweep, const Json& trials, Time now) {
+  GPUHERD_TRY(pass_on_warnings(sweep));
+  const Screen shown_on = screen();
+  const std::string state =
+      shown_on.redraws && !has_ended(sweep) ? present_state(sweep, trials, now, shown_on) : "";
+  // One write, so that the screen does not flicker.
+  const std::string text = erasure() + news(sweep, trials, now) + state;
+  drawn_lines_ = static_cast<std::size_t>(std::ranges::count(state, '\n'));
+  return write(text);
+}
+
+Status SweepView::conclude(const Json& sweep) {
+  GPUHERD_TRY(clear());
+  if (json_) return print_json(sweep);
+  std::string ending = printable(ending_text(sweep));
+  ending[0] = static_cast<char>(std::toupper(ending[0]));
+  const Json& best = sweep.at("best");
+  const std::string result = best.is_null() ? why_no_best(sweep)
+                                            : strfmt("Best trial: {}\n  {}", printable(best_text(sweep)),
+                                                     printable(pairs_text(best.at("params"), true)));
+  return print(strfmt("\n{}\nTrials: {}\n{}\n", ending, counts_text(sweep), result));
+}
+
+}  // namespace gpuherd::cli

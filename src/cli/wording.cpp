@@ -1,0 +1,239 @@
+#include "cli/wording.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "cli/operands.hpp"
+
+namespace gpuherd::cli {
+namespace {
+
+using Layout = Table::Layout;
+
+std::string joined_if_any(std::vector<std::string> pieces, std::string_view separator) {
+  std::erase(pieces, "");
+  return join(pieces, separator);
+}
+
+std::string or_dash(std::string text) { return text.empty() ? "-" : std::move(text); }
+
+/// POSIX has no escapes in quotes, so bytes that a terminal must not see come from `printf`.
+std::string pasteable_line(std::string_view line) {
+  if (printable(line) == line) return shell_quote(line);
+  std::string escaped;
+  for (const unsigned char byte : line) {
+    const bool plain =
+        byte >= ' ' && byte <= '~' && std::string_view("'\\%-").find(byte) == std::string_view::npos;
+    escaped += plain ? std::string(1, byte) : strfmt("\\{:03o}", byte);
+  }
+  return strfmt("\"$(printf '{}')\"", escaped);
+}
+
+std::string pasteable_word(std::string_view word) {
+  std::string unbroken(word);
+  std::erase(unbroken, '\n');
+  if (printable(unbroken) == unbroken) return shell_quote(word);
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(word, '\n')) lines.push_back(pasteable_line(line));
+  return join(lines, "'\n'");
+}
+
+std::string memory_cell(const Json& job) {
+  if (job.at("state") == "waiting") {
+    const std::string wanted = text_at(job.at("options"), "vram");
+    const Result<Bytes> size = parse_bytes(wanted);
+    return size ? short_size(*size) : wanted;
+  }
+  if (job.at("gpus").empty()) return "";
+  if (job.at("state") == "running") {
+    return share_text(optional_member<Bytes>(job, "vram_bytes"),
+                      optional_member<Bytes>(job, "reserved_vram_bytes"));
+  }
+  const std::optional<Bytes> peak = optional_member<Bytes>(job, "peak_vram_bytes");
+  return peak ? short_size(*peak) : "?";
+}
+
+std::string note_cell(const Json& job) {
+  if (job.at("state") == "waiting") return text_at(job.at("waiting"), "message");
+  if (std::string outcome = outcome_text(job); !outcome.empty()) return outcome;
+  const std::optional<double> objective = optional_member<double>(job, "objective");
+  if (!objective || !has_ended(job)) return progress_text(job);
+  return strfmt("{}={}", text_at(job.at("metric"), "name"), number_text(*objective));
+}
+
+}  // namespace
+
+std::string text_at(const Json& object, const char* key) {
+  const auto member = object.find(key);
+  return member == object.end() || member->is_null() ? "" : os_string_from(*member);
+}
+
+bool has_ended(const Json& object) {
+  const std::string state = text_at(object, "state");
+  return state != "waiting" && state != "running" && state != "paused";
+}
+
+Colour colour_of_state(std::string_view state) {
+  if (state == "succeeded" || state == "finished" || state == "ok") return Colour::green;
+  if (state == "waiting" || state == "paused" || state == "warning") return Colour::yellow;
+  if (state == "running") return Colour::cyan;
+  return state == "failed" ? Colour::red : Colour::dim;
+}
+
+std::string short_size(Bytes size) {
+  std::string text = to_string(size);
+  const std::size_t space = text.find(' ');
+  return text.erase(space + 2).erase(space, 1);
+}
+
+std::string share_text(std::optional<Bytes> used, std::optional<Bytes> total) {
+  std::string part = !used ? "?" : *used == Bytes{} ? "0" : short_size(*used);
+  const std::string whole = total ? short_size(*total) : "?";
+  if (used && part.back() == whole.back()) part.pop_back();
+  return strfmt("{}/{}", part, whole);
+}
+
+std::string clock_text(Duration elapsed) {
+  const std::int64_t seconds = std::max(elapsed, Duration{}) / 1s;
+  const std::int64_t minutes = seconds / 60;
+  const std::int64_t hours = minutes / 60;
+  if (hours == 0) return strfmt("{}:{:02}", minutes, seconds % 60);
+  if (hours < 24) return strfmt("{}:{:02}:{:02}", hours, minutes % 60, seconds % 60);
+  return strfmt("{}-{:02}:{:02}:{:02}", hours / 24, hours % 24, minutes % 60, seconds % 60);
+}
+
+std::string number_text(double number) {
+  const bool whole = std::abs(number) < 1e15 && number == std::round(number);
+  return whole ? strfmt("{:.0f}", number) : strfmt("{:.6g}", number);
+}
+
+std::string indices_text(const Json& indices) {
+  std::vector<std::string> texts;
+  for (const Json& index : indices) texts.push_back(json_text(index));
+  return join(texts, ",");
+}
+
+std::string pairs_text(const Json& values, bool exact) {
+  std::vector<std::string> pairs;
+  for (const auto& [name, value] : values.items()) {
+    const std::string text = value.is_string()                   ? value.get<std::string>()
+                             : value.is_number_float() && !exact ? number_text(value.get<double>())
+                                                                 : json_text(value);
+    pairs.push_back(strfmt("{}={}", name, text));
+  }
+  return join(pairs, " ");
+}
+
+std::string pasteable_command(const Json& command) {
+  std::vector<std::string> words;
+  for (const Json& argument : command) words.push_back(pasteable_word(os_string_from(argument)));
+  return join(words, " ");
+}
+
+std::optional<Duration> running_time(const Json& run, Time now) {
+  const std::optional<Time> start = parse_time(text_at(run, "started_at"));
+  if (!start) return std::nullopt;
+  return parse_time(text_at(run, "ended_at")).value_or(now) - *start;
+}
+
+std::string outcome_text(const Json& object) {
+  return joined_if_any({text_at(object, "verdict"), text_at(object, "message")}, ": ");
+}
+
+std::string ending_text(const Json& object) {
+  const std::string state = text_at(object, "state");
+  std::string text = strfmt("{} {}{}", id_phrase(object.at("id")),
+                            state == "cancelled" || state == "pruned" ? "was " : "", state);
+  if (const std::string verdict = text_at(object, "verdict"); !verdict.empty())
+    text += strfmt(" ({})", verdict);
+  return joined_if_any({text, text_at(object, "message")}, ": ");
+}
+
+std::string ids_text(const Json& ids) {
+  constexpr std::size_t max_named = 8;
+  std::vector<std::string> names;
+  for (const Json& id : ids) {
+    if (names.size() < max_named) names.push_back(id_phrase(id));
+  }
+  if (ids.size() > max_named) names.push_back(strfmt("{} more", ids.size() - max_named));
+  return listed(names);
+}
+
+std::string progress_text(const Json& job) {
+  std::string steps;
+  if (const auto done = optional_member<std::int64_t>(job.at("progress"), "done")) {
+    const auto total = optional_member<std::int64_t>(job.at("progress"), "total");
+    steps = total ? strfmt("{}/{}", *done, *total) : strfmt("step {}", *done);
+  }
+  return joined_if_any({steps, pairs_text(job.at("metrics"))}, " ");
+}
+
+std::string counts_text(const Json& sweep) {
+  std::vector<std::string> counts;
+  for (const char* state : {"succeeded", "failed", "pruned", "cancelled", "running", "waiting"}) {
+    const int count = sweep.at("counts").value(state, 0);
+    if (count > 0) counts.push_back(strfmt("{} {}", count, state));
+  }
+  return counts.empty() ? "none yet" : join(counts, ", ");
+}
+
+int ended_trials(const Json& sweep) {
+  const Json& counts = sweep.at("counts");
+  return counts.value("succeeded", 0) + counts.value("failed", 0) + counts.value("pruned", 0);
+}
+
+std::string best_text(const Json& sweep) {
+  const Json& best = sweep.at("best");
+  if (best.is_null()) return "";
+  return strfmt("{}, with {} {}", id_phrase(best.at("id")), text_at(sweep, "metric"),
+                number_text(best.at("objective").get<double>()));
+}
+
+Table job_table(const Json& jobs, Time now) {
+  Table table({{"ID", Layout::right},
+               {"NAME", Layout::elastic},
+               {"STATE"},
+               {"GPU"},
+               {"MEMORY"},
+               {"TIME"},
+               {"NOTE", Layout::elastic}});
+  for (const Json& job : jobs) {
+    const std::string state = text_at(job, "state");
+    const bool waiting = state == "waiting";
+    const std::optional<Duration> time = waiting ? std::nullopt : running_time(job, now);
+    table.add({{id_text(job.at("id"))},
+               {text_at(job, "name")},
+               {state, colour_of_state(state)},
+               {or_dash(waiting ? "" : indices_text(job.at("gpus")))},
+               {or_dash(memory_cell(job))},
+               {time ? clock_text(*time) : "-"},
+               {note_cell(job)}});
+  }
+  return table;
+}
+
+Table sweep_table(const Json& sweeps) {
+  Table table({{"ID", Layout::right},
+               {"NAME", Layout::elastic},
+               {"STATE"},
+               {"TRIALS"},
+               {"BEST"},
+               {"NOTE", Layout::elastic}});
+  for (const Json& sweep : sweeps) {
+    const std::string state = text_at(sweep, "state");
+    const std::optional<int> budget = optional_member<int>(sweep, "trials");
+    const std::optional<double> best = optional_member<double>(sweep.at("best"), "objective");
+    table.add({{id_text(sweep.at("id"))},
+               {text_at(sweep, "name")},
+               {state, colour_of_state(state)},
+               {strfmt("{}{}", ended_trials(sweep), budget ? strfmt("/{}", *budget) : "")},
+               {best ? number_text(*best) : "-"},
+               {text_at(sweep, "message")}});
+  }
+  return table;
+}
+
+}  // namespace gpuherd::cli

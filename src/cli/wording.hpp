@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.hpp"
+#include "base/json_fwd.hpp"
+#include "base/time.hpp"
+#include "cli/table.hpp"
+
+// The API's jobs and sweeps, in words and cells for people. What is missing gives an empty string.
+// Results may hold any bytes, unless they are said to be printable.
+
+namespace gpuherd::cli {
+
+/// The string `key` of `object`, which may be a path that is not UTF-8.
+std::string text_at(const Json& object, const char* key);
+
+/// Whether a job or sweep is in one of its final states.
+bool has_ended(const Json& object);
+Colour colour_of_state(std::string_view state);
+
+/// `19.2G`, `900M`.
+std::string short_size(Bytes size);
+/// `19.2/24G`, with `?` for what is unknown.
+std::string share_text(std::optional<Bytes> used, std::optional<Bytes> total);
+/// `0:07`, `12:04`, `3:12:04`, `2-03:12:04`.
+std::string clock_text(Duration elapsed);
+/// To six digits, unless it is whole.
+std::string number_text(double number);
+/// `0,2`.
+std::string indices_text(const Json& indices);
+
+/// `lr=0.001 act=relu`, for parameters, metrics or options. Unless `exact`, numbers are rounded.
+std::string pairs_text(const Json& values, bool exact = false);
+
+/// Text that a POSIX shell reads back as the arguments `command`. It is printable but for newlines.
+std::string pasteable_command(const Json& command);
+
+/// How long a job's latest attempt, or any one attempt, has run.
+std::optional<Duration> running_time(const Json& run, Time now);
+
+/// `too-big: Out of GPU memory…`: the verdict and the message, or whichever there is.
+std::string outcome_text(const Json& object);
+
+/// `job 7 failed (timeout): …`, `sweep s1 was cancelled`.
+std::string ending_text(const Json& object);
+
+/// `job 3, job 4 and 12 more`.
+std::string ids_text(const Json& ids);
+
+/// `3/10 loss=0.4`: a job's progress and latest metrics.
+std::string progress_text(const Json& job);
+
+/// `12 succeeded, 1 failed, 1 running`.
+std::string counts_text(const Json& sweep);
+int ended_trials(const Json& sweep);
+
+/// `job 9, with val_acc 0.97`.
+std::string best_text(const Json& sweep);
+
+/// The table of `gpuherd ls`.
+Table job_table(const Json& jobs, Time now);
+Table sweep_table(const Json& sweeps);
+
+}  // namespace gpuherd::cli
