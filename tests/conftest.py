@@ -1,0 +1,35 @@
+"""Rules for the whole run: the checks on a real card take turns, and in CI no other test may be skipped."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).resolve().parent
+HARDWARE = TESTS / "hardware"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    if config.pluginmanager.hasplugin("xdist"):
+        for item in items:
+            if item.path.is_relative_to(HARDWARE):
+                item.add_marker(pytest.mark.xdist_group("hardware"))
+
+
+def forbid_skipping(node, report):
+    if report.skipped and os.environ.get("CI") == "true" and not node.path.is_relative_to(HARDWARE):
+        reason = report.longrepr[-1] if isinstance(report.longrepr, tuple) else "It is expected to fail"
+        report.outcome = "failed"
+        report.longrepr = f"{reason}. In CI, only tests/hardware may skip a test."
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    return forbid_skipping(item, (yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return forbid_skipping(collector, (yield))
