@@ -1,0 +1,137 @@
+#include "core/admission.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace gpuherd::core {
+namespace {
+
+using Cards = std::vector<const CardReading*>;
+
+Cards cards_named(std::string_view id, const Resources& resources) {
+  Cards cards;
+  for (const Card& card : resources.cards) {
+    if (names(id, *card.reading)) cards.push_back(card.reading);
+  }
+  return cards;
+}
+
+/// Indices can change at a reboot, and UUIDs do not. CUDA ends an inherited list at an unknown entry.
+Result<std::vector<std::string>> pin_ids(const std::vector<std::string>& ids, bool inherited,
+                                         const Resources& resources) {
+  std::vector<std::string> pinned;
+  for (const std::string& id : ids) {
+    const Cards cards = cards_named(id, resources);
+    if (cards.size() != 1 && inherited) break;
+    if (cards.size() > 1)
+      return bad_input("--gpu-ids: {} matches several GPUs; give more of the UUID", printable(id));
+    if (cards.empty()) {
+      return bad_input("--gpu-ids: there is no GPU {}; this machine has {}, which `gpuherd gpus` lists",
+                       printable(id), counted(std::ssize(resources.cards), "GPU"));
+    }
+    const std::string& name = cards[0]->uuid.empty() ? id : cards[0]->uuid;
+    if (std::ranges::find(pinned, name) == pinned.end()) pinned.push_back(name);
+  }
+  return pinned;
+}
+
+/// `scope` says which cards the job may use: "this machine has", "--gpu-ids allows".
+Status check_cards(const Demand& demand, const Resources& resources, std::string_view scope) {
+  int usable = 0;
+  int large_enough = 0;
+  Bytes largest;
+  std::string unusable;
+  for (const Card& card : resources.cards) {
+    const CardReading& reading = *card.reading;
+    if (!may_use(demand, reading)) continue;
+    if (reading.unusable) {
+      unusable += strfmt("; GPU {} is unusable: {}", reading.index, *reading.unusable);
+      continue;
+    }
+    ++usable;
+    largest = std::max(largest, reading.capacity.value_or(Bytes{}));
+    if (demand.vram.kind != Vram::Kind::size || !reading.capacity || *reading.capacity >= demand.vram.size)
+      ++large_enough;
+  }
+  if (usable < demand.gpus) {
+    return bad_input("the job needs {}, but {} {}{}. Ask for fewer with --gpus (0 runs it on the CPU)",
+                     counted(demand.gpus, "GPU"), scope,
+                     unusable.empty() ? strfmt("{}", usable) : strfmt("{} usable", usable), unusable);
+  }
+  if (large_enough == 0) {
+    return bad_input(
+        "the job needs {} of GPU memory, but the largest GPU that {} offers {}. Ask for less with --vram",
+        demand.vram.size, scope, largest);
+  }
+  if (large_enough < demand.gpus) {
+    return bad_input(
+        "the job needs {} on each of {} GPUs, but {} only {} that large. Ask for less with --vram or --gpus",
+        demand.vram.size, demand.gpus, scope, large_enough);
+  }
+  return {};
+}
+
+Status check_host(const Needs& needs, const Resources& resources) {
+  if (needs.cpus > resources.cpus) {
+    return bad_input(
+        "the job needs {}, but the budget is {}. Ask for fewer with --cpus, or raise the setting `cpus`",
+        counted(*needs.cpus, "core"), resources.cpus);
+  }
+  if (needs.mem > resources.mem) {
+    return bad_input("the job needs {} of RAM, but this machine has {}. Ask for less with --mem", *needs.mem,
+                     resources.mem);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<std::string> visible_devices(std::string_view list) {
+  std::vector<std::string> ids;
+  const auto is_uuid = [](std::string_view id) { return id.starts_with("GPU-") || id.starts_with("MIG-"); };
+  const bool by_uuid = is_uuid(trim(list));
+  for (const std::string_view piece : split(list, ',')) {
+    const std::string_view entry = trim(piece);
+    const std::optional<std::int64_t> index =
+        parse_integer(entry.substr(0, entry.find_first_not_of("0123456789")));
+    if (by_uuid ? !is_uuid(entry) || entry.size() >= 100 : !index) break;
+    std::string id = by_uuid ? printable(entry) : std::to_string(*index);
+    if (std::ranges::find(ids, id) != ids.end()) return {};
+    ids.push_back(std::move(id));
+  }
+  return ids;
+}
+
+Result<Needs> settle_needs(Needs needs, const Context& caller, const Resources& resources) {
+  GPUHERD_TRY(check_host(needs, resources));
+  const DriverState driver = resources.driver.state;
+  const bool wants_card = needs.vram.shares() || !needs.gpu_ids.empty();
+  if (!needs.gpus) needs.gpus = driver != DriverState::absent || wants_card ? 1 : 0;
+  if (needs.gpus == 0) return needs;
+  if (driver == DriverState::absent) {
+    return bad_input("the job needs a GPU, but {}. With --gpus 0 it runs on the CPU",
+                     resources.driver.message);
+  }
+
+  // A job's own list names the cards that it holds, which its offspring could only wait for.
+  const auto list =
+      caller.variable("GPUHERD_JOB_ID") ? std::nullopt : caller.variable("CUDA_VISIBLE_DEVICES");
+  const bool inherited = needs.gpu_ids.empty() && list;
+  const bool limited = inherited || !needs.gpu_ids.empty();
+  const std::string scope =
+      inherited ? strfmt("CUDA_VISIBLE_DEVICES={} allows", shell_quote(printable(clipped(*list, 80))))
+      : limited ? "--gpu-ids allows"
+                : "this machine has";
+  if (inherited) needs.gpu_ids = visible_devices(*list);
+  if (driver == DriverState::ok) needs.gpu_ids = GPUHERD_TRY(pin_ids(needs.gpu_ids, inherited, resources));
+  if (limited && std::ssize(needs.gpu_ids) < *needs.gpus) {
+    return bad_input("the job needs {}, but {} {}. {}, or ask for fewer with --gpus (0 runs it on the CPU)",
+                     counted(*needs.gpus, "GPU"), scope, needs.gpu_ids.size(),
+                     inherited ? "Unset that variable" : "Name more");
+  }
+  if (driver == DriverState::ok) GPUHERD_TRY(check_cards(demand_of(needs), resources, scope));
+  return needs;
+}
+
+}  // namespace gpuherd::core

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/outcome.hpp"
+#include "core/reading.hpp"
+#include "core/sweep.hpp"
+
+// All that can happen, as far as the scheduler knows. An event about a job or sweep that it no longer
+// holds is harmless, since answers can come late.
+
+namespace gpuherd::core {
+namespace event {
+
+/// Unfinished work that is safely stored: just submitted, reopened, or found at start-up. A trial's
+/// sweep must be here, or known already. A running job has been adopted.
+struct Admitted {
+  std::vector<Sweep> sweeps;
+  std::vector<Job> jobs;
+};
+
+/// A batch of events is over, or `Scheduler::next_wake` has come. Jobs start only on this event.
+struct Tick {};
+
+// From users.
+struct Interrupt {
+  JobId job;
+  Interruption why;
+};
+struct PauseJob {
+  JobId job;
+  bool paused;
+};
+struct AmendJob {
+  JobId job;
+  Request request;
+};
+struct CancelSweep {
+  SweepId sweep;
+};
+struct PauseSweep {
+  SweepId sweep;
+  bool paused;
+};
+struct AmendSweep {
+  SweepId sweep;
+  std::optional<int> trials;
+  std::optional<int> concurrency;
+};
+struct ReadingWanted {};
+
+// From the driver. Each `effect::Read` gets one `Read`, perhaps after a `Stalled`.
+struct Read {
+  Reading reading;
+};
+struct Stalled {};
+
+// From executors. A start that is refused ends as `NeverRan`.
+struct Reported {
+  JobId job;
+  Reports reports;
+};
+struct Ended {
+  JobId job;
+  Outcome outcome;
+};
+
+// From the store.
+struct TrialStored {
+  Job job;
+};
+struct Retired {
+  JobId job;
+};
+struct LookedUp {
+  JobId job;
+  JobState state;
+};
+struct StorageChanged {
+  std::optional<std::string> error;
+};
+
+// From tuners, which may answer late or unasked. One stops a trial with `Interrupt`.
+struct Proposed {
+  SweepId sweep;
+  std::string params;
+};
+struct NothingForNow {
+  SweepId sweep;
+};
+struct Exhausted {
+  SweepId sweep;
+};
+struct TunerFailed {
+  SweepId sweep;
+  std::string why;
+};
+
+}  // namespace event
+
+using Event = std::variant<event::Admitted, event::Tick, event::Interrupt, event::PauseJob, event::AmendJob,
+                           event::CancelSweep, event::PauseSweep, event::AmendSweep, event::ReadingWanted,
+                           event::Read, event::Stalled, event::Reported, event::Ended, event::TrialStored,
+                           event::Retired, event::LookedUp, event::StorageChanged, event::Proposed,
+                           event::NothingForNow, event::Exhausted, event::TunerFailed>;
+
+}  // namespace gpuherd::core

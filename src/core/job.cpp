@@ -1,0 +1,102 @@
+#include "core/job.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/names.hpp"
+#include "base/text.hpp"
+
+namespace gpuherd::core {
+namespace {
+
+constexpr Names<JobState, 6> states{"waiting", "running", "succeeded", "failed", "cancelled", "pruned"};
+constexpr Names<Verdict, 6> verdicts{"error", "not-started", "no-result", "timeout", "gpu-fault", "lost"};
+
+std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+/// Whether `word` only leads up to the program of interest.
+bool is_preamble(std::string_view word) {
+  constexpr std::array<std::string_view, 10> launchers{"env", "sh",  "bash", "zsh",      "exec",
+                                                       "uv",  "run", "perl", "torchrun", "node"};
+  const std::string_view name = file_name(word);
+  return word.empty() || word.starts_with('-') || word.find('=') != std::string_view::npos ||
+         parse_real(word) || name.starts_with("python") ||
+         std::ranges::find(launchers, name) != launchers.end();
+}
+
+}  // namespace
+
+std::string_view to_string(JobState state) { return states[state]; }
+
+std::string_view to_string(Verdict verdict) { return verdicts[verdict]; }
+
+Result<JobState> parse_job_state(std::string_view name) {
+  if (const std::optional<JobState> state = states.find(lowercase(name))) return *state;
+  return bad_input("'{}' is not a state; use waiting, running, succeeded, failed, cancelled or pruned",
+                   printable(clipped(name, 40)));
+}
+
+std::optional<Verdict> parse_verdict(std::string_view name) { return verdicts.find(name); }
+
+std::optional<SweepId> Job::sweep() const {
+  if (!trial || trial->replayed) return std::nullopt;
+  return trial->sweep;
+}
+
+void begin_attempt(Job& job, std::vector<Grant> gpus, Time at) {
+  GPUHERD_CHECK(job.state == JobState::waiting);
+  job.state = JobState::running;
+  job.attempts.push_back({.gpus = std::move(gpus), .started_at = at});
+  job.reports = {};
+  job.peak_vram.reset();
+}
+
+void reopen(Job& job) {
+  GPUHERD_CHECK(has_ended(job.state));
+  job.state = JobState::waiting;
+  job.paused = false;
+  job.client.clear();
+  job.interruption.reset();
+  job.retries_used = 0;
+  job.reports = {};
+  job.notes.clear();
+  job.verdict.reset();
+  job.message.clear();
+  job.ended_at.reset();
+  if (job.trial) job.trial->interrupted = false;
+}
+
+Job replay_of(const Job& job) {
+  Job replay{.command = job.command, .request = job.request, .context = job.context, .trial = job.trial};
+  replay.request.needs.vram = {};
+  replay.request.retries.reset();
+  replay.request.after.clear();
+  replay.notes.push_back(strfmt("A replay of job {}.", job.id));
+  if (replay.trial) {
+    replay.trial->replayed = true;
+    replay.trial->interrupted = false;
+  }
+  return replay;
+}
+
+std::optional<double> loss_of(const Job& job) {
+  const bool counts = job.state == JobState::succeeded || job.state == JobState::pruned;
+  if (!counts || !job.sweep() || !job.reports.objective) return std::nullopt;
+  return job.trial->metric.goal == Goal::maximize ? -*job.reports.objective : *job.reports.objective;
+}
+
+std::string name_of(const std::vector<std::string>& command) {
+  constexpr std::size_t longest = 64;
+  std::string_view chosen = command.front();
+  const bool shell_line = command.size() > 2 && command[1] == "-c" && file_name(command[0]).ends_with("sh");
+  const bool inline_code = command.size() > 2 && command[1] == "-c" && !shell_line;
+  if (!inline_code) {
+    const std::vector<std::string_view> words =
+        shell_line ? split(command[2], ' ') : std::vector<std::string_view>(command.begin(), command.end());
+    if (const auto word = std::ranges::find_if_not(words, is_preamble); word != words.end()) chosen = *word;
+  }
+  const std::string_view name = trim(file_name(chosen.substr(0, chosen.find(';'))));
+  return printable(clipped(name.empty() ? command.front() : name, longest));
+}
+
+}  // namespace gpuherd::core

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/context.hpp"
+#include "core/sweep_spec.hpp"
+
+namespace gpuherd::core {
+
+enum class JobState { waiting, running, succeeded, failed, cancelled, pruned };
+
+enum class Verdict { error, not_started, no_result, timeout, gpu_fault, lost };
+
+/// The names in JSON, in the store and in the docs.
+std::string_view to_string(JobState state);
+std::string_view to_string(Verdict verdict);
+Result<JobState> parse_job_state(std::string_view name);
+std::optional<Verdict> parse_verdict(std::string_view name);
+
+constexpr bool has_ended(JobState state) { return state != JobState::waiting && state != JobState::running; }
+
+/// One card given to an attempt.
+struct Grant {
+  std::string uuid;
+  int index = 0;
+  Bytes reserved;
+  bool whole = false;
+
+  bool operator==(const Grant&) const = default;
+};
+
+struct Attempt {
+  std::vector<Grant> gpus;
+  Time started_at;
+  std::optional<Time> ended_at;
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  std::optional<Verdict> verdict;
+  std::string message;
+
+  bool operator==(const Attempt&) const = default;
+};
+
+/// What makes a job a trial.
+struct Trial {
+  SweepId sweep{};
+  int number = 0;      ///< In the order drawn, from 0.
+  std::string params;  ///< A JSON object, opaque to the core.
+  MetricSpec metric;
+  SweepSpec::Dialect dialect = SweepSpec::Dialect::native;
+  bool replayed = false;     ///< It repeats that trial, and is no part of the sweep.
+  bool interrupted = false;  ///< Its sweep stopped before it could finish. Resuming runs it again.
+
+  bool operator==(const Trial&) const = default;
+};
+
+/// What the latest attempt has said of itself.
+struct Reports {
+  std::vector<std::pair<std::string, double>> metrics;  ///< The last value of each; may be NaN.
+  std::optional<double> objective;                      ///< Finite.
+  std::optional<std::int64_t> done;
+  std::optional<std::int64_t> total;
+  int extra_finals = 0;
+
+  bool operator==(const Reports&) const = default;
+};
+
+/// A decision to end a job before it has finished.
+struct Interruption {
+  JobState state = JobState::cancelled;  ///< Or `pruned`.
+  std::string message;
+
+  bool operator==(const Interruption&) const = default;
+};
+
+inline Interruption client_gone() {
+  return {JobState::cancelled, "Cancelled, because the `gpuherd run` that started it has gone."};
+}
+
+struct Job {
+  JobId id{};
+  std::vector<std::string> command;
+  Request request;
+  std::shared_ptr<const Context> context;
+  std::optional<Trial> trial;
+  std::string client;  ///< The socket of the `gpuherd run` that it belongs to, or empty.
+
+  JobState state = JobState::waiting;
+  bool paused = false;
+  std::optional<Interruption> interruption;
+  int retries_used = 0;
+  std::vector<Attempt> attempts;
+  Reports reports;
+  std::optional<Bytes> peak_vram;
+  std::vector<std::string> notes;
+  std::optional<Verdict> verdict;
+  std::string message;
+  Time submitted_at;
+  std::optional<Time> ended_at;
+
+  bool operator==(const Job&) const = default;
+
+  /// The sweep that it counts toward.
+  [[nodiscard]] std::optional<SweepId> sweep() const;
+
+  /// The latest attempt's number, from 1; 0 before the first.
+  [[nodiscard]] int attempt() const { return static_cast<int>(attempts.size()); }
+};
+
+/// Makes a waiting job a running one.
+void begin_attempt(Job& job, std::vector<Grant> gpus, Time at);
+
+/// Makes an ended job a waiting one, in the background. Its attempts stay.
+void reopen(Job& job);
+
+/// A new job that repeats `job` on cards of its own. The caller gives it an id.
+Job replay_of(const Job& job);
+
+/// What a tuner minimises, for a trial that has ended with a usable result.
+std::optional<double> loss_of(const Job& job);
+
+/// What people would call a command: the script that an interpreter runs, else the program.
+std::string name_of(const std::vector<std::string>& command);
+
+}  // namespace gpuherd::core

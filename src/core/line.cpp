@@ -1,0 +1,46 @@
+#include "core/line.hpp"
+
+#include "core/placement.hpp"
+
+namespace gpuherd::core {
+
+Line::Ticket Line::enter(JobId job, int priority, Demand demand, Instant since) {
+  const Groups::iterator group = groups_.try_emplace(std::move(demand)).first;
+  const Rank rank{-priority, job};
+  group->second.jobs.emplace(rank, since);
+  return {group, rank};
+}
+
+void Line::leave(const Ticket& ticket) {
+  ticket.group_->second.jobs.erase(ticket.rank_);
+  if (ticket.group_->second.jobs.empty()) groups_.erase(ticket.group_);
+}
+
+std::vector<Line::Choice> Line::pass(Resources resources, Instant now) {
+  std::map<Rank, Groups::iterator> heads;
+  for (auto group = groups_.begin(); group != groups_.end(); ++group)
+    heads.emplace(group->second.jobs.begin()->first, group);
+
+  std::vector<Choice> chosen;
+  while (!heads.empty()) {
+    const auto [rank, position] = *heads.begin();
+    heads.erase(heads.begin());
+    auto& [demand, group] = *position;
+
+    std::variant<std::vector<Grant>, Wait> placed = place(resources, demand);
+    if (auto* gpus = std::get_if<std::vector<Grant>>(&placed)) {
+      resources.take(rank.job, demand, *gpus);
+      chosen.push_back({rank.job, std::move(*gpus)});
+      if (const auto next = group.jobs.upper_bound(rank); next != group.jobs.end())
+        heads.emplace(next->first, position);
+      continue;
+    }
+    group.wait = std::get<Wait>(std::move(placed));
+    if (now - group.jobs.at(rank) < patience) continue;
+    if (const auto room = room_to_keep(resources, demand))
+      resources.take(rank.job, demand, *room, /*waiting=*/true);
+  }
+  return chosen;
+}
+
+}  // namespace gpuherd::core

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "base/time.hpp"
+#include "core/wait.hpp"
+
+namespace gpuherd::core {
+
+/// How long later jobs may pass a blocked one. After that, what it needs is kept for it.
+constexpr Duration patience = 10min;
+
+/// The jobs that wait for nothing but resources. They are grouped by demand: when the first of a group
+/// is blocked so are the rest, so a pass costs the same however many of them there are.
+class Line {
+  struct Rank {
+    int urgency;  ///< The priority, negated.
+    JobId job;
+    auto operator<=>(const Rank&) const = default;
+  };
+  struct Group {
+    std::map<Rank, Instant> jobs;  ///< With the time at which each entered.
+    Wait wait;
+  };
+  using Groups = std::map<Demand, Group>;
+
+ public:
+  /// A job's place in the line.
+  class Ticket {
+   public:
+    [[nodiscard]] const Demand& demand() const { return group_->first; }
+    /// Why the last pass could not place it, unless that pass did.
+    [[nodiscard]] const Wait& wait() const { return group_->second.wait; }
+
+   private:
+    friend Line;
+    Ticket(Groups::iterator group, Rank rank) : group_(group), rank_(rank) {}
+    Groups::iterator group_;
+    Rank rank_;
+  };
+
+  struct Choice {
+    JobId job;
+    std::vector<Grant> gpus;
+  };
+
+  Ticket enter(JobId job, int priority, Demand demand, Instant since);
+  void leave(const Ticket& ticket);
+
+  /// The jobs that `resources` have room for, by priority and then age. Records why the others wait.
+  std::vector<Choice> pass(Resources resources, Instant now);
+
+  [[nodiscard]] bool empty() const { return groups_.empty(); }
+  /// Groups sort by their number of GPUs first.
+  [[nodiscard]] bool wants_gpus() const { return !empty() && groups_.rbegin()->first.gpus > 0; }
+
+ private:
+  Groups groups_;
+};
+
+}  // namespace gpuherd::core

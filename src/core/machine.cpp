@@ -1,0 +1,89 @@
+#include "core/machine.hpp"
+
+#include <algorithm>
+
+namespace gpuherd::core {
+
+void Machine::occupy(JobId job, Demand demand, std::vector<Grant> gpus) {
+  for (const Grant& grant : gpus) accounts_.try_emplace(grant.uuid);
+  const bool added = holdings_.emplace(job, Holding{std::move(demand), std::move(gpus)}).second;
+  GPUHERD_CHECK(added);
+}
+
+void Machine::release(JobId job, Instant now) {
+  const auto holding = holdings_.extract(job);
+  GPUHERD_CHECK(!holding.empty());
+  for (const Grant& grant : holding.mapped().gpus) {
+    vacated_.insert(grant.uuid);
+    accounts_.at(grant.uuid).vacate(now);
+  }
+}
+
+void Machine::observe(Reading reading, Instant now) {
+  reading_ = std::move(reading);
+  for (const CardReading& card : reading_.cards) {
+    if (!card.processes) continue;
+    pids_match_ |=
+        std::ranges::any_of(*card.processes, [](const GpuProcess& p) { return p.job.has_value(); });
+  }
+  for (const Card& card : resources().cards) {
+    if (card.reading->fault || vacated_.contains(card.reading->uuid)) continue;
+    accounts_[card.reading->uuid].observe(*card.reading, card.tenants, pids_match_, now);
+  }
+}
+
+void Machine::stall() {
+  reading_.driver.state = DriverState::stalled;
+  reading_.driver.message = "the GPU driver has stopped answering; see whether nvidia-smi hangs too";
+}
+
+bool Machine::settled(const std::vector<Grant>& gpus) const {
+  return std::ranges::none_of(gpus, [&](const Grant& grant) { return vacated_.contains(grant.uuid); });
+}
+
+Resources Machine::resources() const {
+  Resources all{.driver = reading_.driver, .cpus = cpus_, .mem = mem_};
+  for (const CardReading& card : reading_.cards) all.cards.push_back({.reading = &card});
+  for (const auto& [job, holding] : holdings_) all.take(job, holding.demand, holding.gpus);
+  for (Card& card : all.cards) {
+    const auto account = accounts_.find(card.reading->uuid);
+    if (account == accounts_.end()) continue;
+    card.foreign = account->second.foreign();
+    for (Tenant& tenant : card.tenants) tenant.used = account->second.use_of(tenant.job);
+  }
+  return all;
+}
+
+std::vector<JobId> Machine::gpu_jobs() const {
+  std::vector<JobId> jobs;
+  for (const auto& [job, holding] : holdings_) {
+    if (!holding.gpus.empty()) jobs.push_back(job);
+  }
+  return jobs;
+}
+
+std::optional<Bytes> Machine::use_of(JobId job) const {
+  const auto holding = holdings_.find(job);
+  if (holding == holdings_.end()) return std::nullopt;
+  std::optional<Bytes> most;
+  for (const Grant& grant : holding->second.gpus) most = std::max(most, accounts_.at(grant.uuid).use_of(job));
+  return most;
+}
+
+bool Machine::may_have_opened(JobId job) const {
+  return std::ranges::any_of(holdings_.at(job).gpus, [&](const Grant& grant) {
+    return !vacated_.contains(grant.uuid) && accounts_.at(grant.uuid).may_be_open(job);
+  });
+}
+
+std::optional<std::string> Machine::fault_among(const std::vector<Grant>& gpus) const {
+  for (const Grant& grant : gpus) {
+    for (const CardReading& card : reading_.cards) {
+      const bool same = card.uuid.empty() ? card.index == grant.index : card.uuid == grant.uuid;
+      if (same && card.fault) return strfmt("GPU {}: {}", card.index, *card.fault);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace gpuherd::core

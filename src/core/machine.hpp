@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "core/card_account.hpp"
+
+namespace gpuherd::core {
+
+/// The books of this machine: what the driver last said, and what each running job was promised.
+class Machine {
+ public:
+  Machine(int cpus, Bytes mem) : cpus_(cpus), mem_(mem) {}
+
+  void occupy(JobId job, Demand demand, std::vector<Grant> gpus);
+  void release(JobId job, Instant now);
+
+  /// A reading begins. It will say nothing certain of a card that a job leaves before it ends.
+  void begin_reading() { vacated_.clear(); }
+  void observe(Reading reading, Instant now);
+  void stall();
+
+  /// Whether no job has left any of these cards since the last reading began.
+  [[nodiscard]] bool settled(const std::vector<Grant>& gpus) const;
+
+  /// It points into the last reading, so it must not be kept.
+  [[nodiscard]] Resources resources() const;
+  [[nodiscard]] const Driver& driver() const { return reading_.driver; }
+
+  /// The running jobs that have cards.
+  [[nodiscard]] std::vector<JobId> gpu_jobs() const;
+
+  /// The most that `job` holds on any one of its cards, where that can be told.
+  [[nodiscard]] std::optional<Bytes> use_of(JobId job) const;
+  [[nodiscard]] bool may_have_opened(JobId job) const;
+
+  /// "GPU 1: why", for the first of these cards that has failed.
+  [[nodiscard]] std::optional<std::string> fault_among(const std::vector<Grant>& gpus) const;
+
+ private:
+  struct Holding {
+    Demand demand;
+    std::vector<Grant> gpus;
+  };
+
+  int cpus_;
+  Bytes mem_;
+  Reading reading_;
+  std::map<JobId, Holding> holdings_;
+  std::map<std::string, CardAccount> accounts_;  ///< By UUID.
+  std::set<std::string> vacated_;
+  bool pids_match_ = false;
+};
+
+}  // namespace gpuherd::core

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "core/wait.hpp"
+
+namespace gpuherd::core {
+
+/// Why `card` cannot take a job with `demand` now, or nothing if it can.
+std::optional<Rejection> check_card(const Card& card, const Demand& demand);
+
+/// The cards for a job with `demand`, in order of index, or why it must wait.
+std::variant<std::vector<Grant>, Wait> place(const Resources& resources, const Demand& demand);
+
+/// What to keep for a blocked job: the cards that are nearest to having room for it. Nothing if the
+/// end of our own jobs would not be enough, since holding others back would then gain it nothing.
+std::optional<std::vector<Grant>> room_to_keep(const Resources& resources, const Demand& demand);
+
+}  // namespace gpuherd::core

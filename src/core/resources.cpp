@@ -1,0 +1,57 @@
+#include "core/resources.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace gpuherd::core {
+
+Demand demand_of(const Needs& needs) {
+  const int gpus = needs.gpus.value_or(0);
+  return {.gpus = gpus,
+          .gpu_ids = needs.gpu_ids,
+          .vram = needs.vram.shares() ? needs.vram : Vram{},
+          .use_busy_gpus = needs.use_busy_gpus,
+          .cpus = needs.cpus.value_or(gpus == 0 ? 1 : 0),
+          .mem = needs.mem.value_or(Bytes{})};
+}
+
+bool names(std::string_view id, const CardReading& card) {
+  if (const std::optional<std::int64_t> index = parse_integer(id)) return *index == card.index;
+  return card.uuid == id || lowercase(card.uuid).starts_with(lowercase(id));
+}
+
+bool may_use(const Demand& demand, const CardReading& card) {
+  return demand.gpu_ids.empty() ||
+         std::ranges::any_of(demand.gpu_ids, [&](const std::string& id) { return names(id, card); });
+}
+
+std::optional<Bytes> Card::free() const {
+  if (!reading->capacity || !reading->used) return std::nullopt;
+  // A job that has just started holds nothing yet. Going by the driver's figure alone would promise
+  // its memory a second time.
+  Bytes taken = foreign.memory;
+  for (const Tenant& tenant : tenants) {
+    if (tenant.whole) return Bytes{};
+    taken += std::max(tenant.reserved, tenant.used.value_or(Bytes{}));
+  }
+  return excess(*reading->capacity, taken);
+}
+
+void Resources::take(JobId job, const Demand& demand, const std::vector<Grant>& gpus, bool waiting) {
+  cpus_taken += demand.cpus;
+  mem_taken += demand.mem;
+  if (waiting && !kept_for && (demand.cpus > 0 || demand.mem > Bytes{})) kept_for = job;
+  for (const Grant& grant : gpus) {
+    const auto card =
+        std::ranges::find_if(cards, [&](const Card& c) { return c.reading->uuid == grant.uuid; });
+    if (card == cards.end()) continue;
+    card->tenants.push_back({.job = job,
+                             .sweep = demand.sweep,
+                             .reserved = grant.reserved,
+                             .whole = grant.whole,
+                             .waiting = waiting});
+  }
+}
+
+}  // namespace gpuherd::core

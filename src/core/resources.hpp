@@ -1,0 +1,85 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/job.hpp"
+#include "core/reading.hpp"
+
+// The machine as placement sees it: a value that a pass can spend without touching the real books.
+
+namespace gpuherd::core {
+
+/// What one job needs. Jobs with equal demands wait for the same reason.
+struct Demand {
+  int gpus = 0;
+  std::vector<std::string> gpu_ids;
+  Vram vram;
+  bool use_busy_gpus = false;
+  int cpus = 0;
+  Bytes mem;
+  /// For a sweep that bounds its trials on one card: the sweep, and the bound.
+  std::optional<SweepId> sweep;
+  int trials_per_gpu = 0;
+
+  auto operator<=>(const Demand&) const = default;
+};
+
+/// The demand of a job outside any sweep. Its needs must be settled.
+Demand demand_of(const Needs& needs);
+
+/// Whether `id`, an index or the start of a UUID, names `card`.
+bool names(std::string_view id, const CardReading& card);
+bool may_use(const Demand& demand, const CardReading& card);
+
+struct Tenant {
+  JobId job{};
+  std::optional<SweepId> sweep;
+  Bytes reserved;
+  bool whole = false;
+  std::optional<Bytes> used;
+  bool waiting = false;  ///< It has not started; the room is being kept for it.
+};
+
+/// The process that stands for a card's foreign use in a sentence.
+struct Stranger {
+  int pid = 0;
+  std::string name;
+  std::string owner;
+
+  bool operator==(const Stranger&) const = default;
+};
+
+/// What a card holds beside the jobs that it was given to.
+struct ForeignUse {
+  Bytes memory;
+  Bytes releasing;  ///< The part of `memory` that an ended job has left, and the driver should soon free.
+  std::optional<int> load;  ///< Set when foreign work keeps the card working.
+  bool busy = false;
+  bool has_context = false;
+  std::optional<Stranger> largest;
+};
+
+struct Card {
+  const CardReading* reading = nullptr;
+  ForeignUse foreign;
+  std::vector<Tenant> tenants;
+
+  /// What a new job could reserve. Unknown if the card's size is.
+  [[nodiscard]] std::optional<Bytes> free() const;
+};
+
+struct Resources {
+  Driver driver;
+  std::vector<Card> cards;
+  int cpus = 0;
+  int cpus_taken = 0;
+  Bytes mem;
+  Bytes mem_taken;
+  std::optional<JobId> kept_for;  ///< The first waiting job for which cores or RAM are being kept.
+
+  /// Spends what `job` was granted.
+  void take(JobId job, const Demand& demand, const std::vector<Grant>& gpus, bool waiting = false);
+};
+
+}  // namespace gpuherd::core

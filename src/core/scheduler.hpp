@@ -1,0 +1,165 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "core/effects.hpp"
+#include "core/events.hpp"
+#include "core/line.hpp"
+#include "core/machine.hpp"
+#include "core/verdict.hpp"
+
+namespace gpuherd::core {
+
+struct Moment {
+  Time wall;
+  Instant steady;
+};
+
+/// Decides everything: one event in, a list of effects out. It has no clock, thread, file or socket,
+/// and holds only unfinished jobs and live sweeps.
+///
+/// Its handlers are in three files: scheduler_jobs.cpp follows a job through its life,
+/// scheduler_sweeps.cpp keeps sweeps supplied with trials, and scheduler.cpp reads cards and starts jobs.
+class Scheduler {
+ public:
+  struct Config {
+    int cpus = 1;
+    Bytes mem;
+    Duration sample_interval = 1s;
+    bool executor_picks_cards = false;  ///< As Slurm does. Jobs then take nothing of this machine.
+    JobId last_job{};                   ///< The highest id ever given.
+  };
+
+  explicit Scheduler(const Config& config);
+
+  [[nodiscard]] Effects handle(Event event, Moment now);
+
+  /// When a `Tick` is due even if nothing else happens. Nothing while it is idle.
+  [[nodiscard]] std::optional<Instant> next_wake() const;
+
+  JobId new_job_id() { return last_job_ = JobId{number(last_job_) + 1}; }
+
+  /// Null once it has ended. The pointers last until the next event.
+  [[nodiscard]] const Job* job(JobId id) const;
+  [[nodiscard]] const Sweep* sweep(SweepId id) const;
+  [[nodiscard]] std::vector<const Job*> jobs() const;
+  [[nodiscard]] std::vector<const Sweep*> sweeps() const;
+
+  /// Why a waiting job waits.
+  [[nodiscard]] Wait wait_of(JobId id) const;
+  /// What limits a live sweep.
+  [[nodiscard]] std::string status_of(SweepId id) const;
+  [[nodiscard]] const Machine& machine() const { return machine_; }
+
+ private:
+  struct LiveJob {
+    Job job;
+    Instant waiting_since;
+    std::optional<Line::Ticket> ticket;
+    std::vector<JobId> unmet;  ///< The jobs that it still waits for.
+    bool retiring = false;
+    // Of the attempt that runs:
+    int readings = 0;
+    bool opened_gpu = false;
+    std::optional<std::string> fault;
+  };
+
+  struct LiveSweep {
+    Sweep sweep;
+    std::set<JobId> waiting;
+    std::set<JobId> running;
+    int unstored = 0;           ///< Trials drawn and not yet stored.
+    std::optional<JobId> next;  ///< Its one trial in the line, so that it draws each as late as it can.
+    bool asked = false;         ///< Its tuner owes an answer.
+    bool tuner_is_dry = false;  ///< Its tuner had nothing, and has been told nothing since.
+    bool exhausted = false;     ///< Its tuner has proposed all that it ever will.
+    std::optional<Wait> limit;  ///< What last held a trial back.
+  };
+
+  /// A failed attempt whose verdict waits for a reading begun after its end.
+  struct Suspect {
+    Outcome outcome;
+    bool reading_begun = false;
+  };
+
+  // scheduler.cpp
+  void on(event::Tick);
+  void on(event::ReadingWanted);
+  void on(event::Read read);
+  void on(event::Stalled);
+  void on(event::StorageChanged changed);
+  void start_jobs();
+  void start(LiveJob& live, std::vector<Grant> gpus);
+  void watch_gpu_jobs();
+  [[nodiscard]] std::optional<Instant> next_reading() const;
+  [[nodiscard]] std::optional<std::string> obstacle() const;
+  [[nodiscard]] Demand demand_for(const Job& job) const;
+
+  // scheduler_jobs.cpp
+  void on(event::Admitted admitted);
+  void on(event::Interrupt interrupt);
+  void on(event::PauseJob pause);
+  void on(event::AmendJob amend);
+  void on(event::Reported reported);
+  void on(event::Ended ended);
+  void on(event::Retired retired);
+  void on(event::LookedUp found);
+  LiveJob* find(JobId id);
+  void admit(Job job);
+  void track_dependencies(LiveJob& live);
+  void release_dependents();
+  void line_up(LiveJob& live);
+  void enter_line(LiveJob& live);
+  void leave_line(LiveJob& live);
+  void interrupt(LiveJob& live, Interruption why);
+  void conclude(LiveJob& live, const Outcome& outcome);
+  void finish(LiveJob& live, Judgement judgement, Time at);
+  static bool is_ready(const LiveJob& live);
+
+  // scheduler_sweeps.cpp
+  void on(event::CancelSweep cancel);
+  void on(event::PauseSweep pause);
+  void on(event::AmendSweep amend);
+  void on(event::TrialStored stored);
+  void on(event::Proposed proposed);
+  void on(event::NothingForNow nothing);
+  void on(event::Exhausted exhausted);
+  void on(event::TunerFailed failed);
+  LiveSweep* find(SweepId id);
+  LiveSweep* sweep_of(const Job& job);
+  void tend_sweeps();
+  void tend(LiveSweep& live);
+  void offer_next_trial(LiveSweep& live);
+  void end_sweep(LiveSweep& live, SweepEnding ending);
+  void interrupt_trials(const std::set<JobId>& trials);
+  void learn_from(LiveSweep& live, const LiveJob& trial);
+  void learn_gpu_use(LiveSweep& live, GpuUse use, JobId evidence);
+
+  Config config_;
+  JobId last_job_;
+  Moment now_;
+  Effects effects_;
+
+  Machine machine_;
+  Line line_;
+  std::map<JobId, LiveJob> jobs_;
+  std::map<SweepId, LiveSweep> sweeps_;
+  std::unordered_map<JobId, std::vector<JobId>> dependents_;
+  std::deque<event::LookedUp> just_ended_;
+  std::map<JobId, Suspect> suspects_;
+  std::set<JobId> starting_;  ///< Placed by the last pass, but on a reading too old to start on.
+
+  bool reading_ = false;         ///< One is under way.
+  bool reading_wanted_ = false;  ///< Without waiting for the interval.
+  bool reading_fresh_ = false;   ///< One has come since the last tick.
+  Instant last_reading_;
+
+  std::optional<std::string> storage_error_;
+  std::optional<std::pair<std::string, Instant>>
+      refusal_;  ///< Why a start was refused, and when to try again.
+};
+
+}  // namespace gpuherd::core

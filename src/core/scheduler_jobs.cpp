@@ -1,0 +1,230 @@
+#include <algorithm>
+
+#include "core/scheduler.hpp"
+
+namespace gpuherd::core {
+namespace {
+
+/// How long nothing starts after a start was refused.
+constexpr Duration refusal_pause = 1s;
+
+void record_end(Attempt& attempt, const Outcome& outcome, const Judgement& judgement) {
+  attempt.ended_at = std::max(outcome.at, attempt.started_at);
+  attempt.verdict = judgement.verdict;
+  attempt.message = judgement.message;
+  if (const auto* exit = std::get_if<Exit>(&outcome.how)) {
+    attempt.exit_code = exit->code;
+    attempt.signal = exit->signal;
+  } else if (const auto* not_started = std::get_if<NotStarted>(&outcome.how)) {
+    attempt.exit_code = not_started->code;
+  }
+}
+
+}  // namespace
+
+Scheduler::LiveJob* Scheduler::find(JobId id) {
+  const auto live = jobs_.find(id);
+  return live == jobs_.end() ? nullptr : &live->second;
+}
+
+void Scheduler::on(event::Admitted admitted) {
+  for (Sweep& sweep : admitted.sweeps) {
+    // A sweep that is still live here is newer than any copy from the store.
+    const SweepId id = sweep.id;
+    const auto live = sweeps_.try_emplace(id, LiveSweep{.sweep = std::move(sweep)}).first;
+    effects_.emplace_back(effect::SaveSweep{live->second.sweep});
+  }
+  for (Job& job : admitted.jobs) admit(std::move(job));
+}
+
+void Scheduler::admit(Job job) {
+  GPUHERD_CHECK(!has_ended(job.state) && !jobs_.contains(job.id));
+  const JobId id = job.id;
+  LiveJob& live =
+      jobs_.emplace(id, LiveJob{.job = std::move(job), .waiting_since = now_.steady}).first->second;
+  if (live.job.state == JobState::running) {
+    machine_.occupy(id, demand_for(live.job), live.job.attempts.back().gpus);
+    live.opened_gpu = true;  // It may have, while nobody was looking.
+    if (live.job.interruption) effects_.emplace_back(effect::Stop{id, live.job.attempt()});
+  } else {
+    track_dependencies(live);
+  }
+  line_up(live);
+}
+
+void Scheduler::track_dependencies(LiveJob& live) {
+  live.unmet = live.job.request.after;
+  for (const JobId earlier : live.unmet) {
+    dependents_[earlier].push_back(live.job.id);
+    if (!jobs_.contains(earlier)) effects_.emplace_back(effect::LookUp{earlier});
+  }
+}
+
+void Scheduler::on(event::LookedUp found) {
+  if (!jobs_.contains(found.job)) just_ended_.push_back(found);
+}
+
+/// Works through a list, since recursing down a long chain of `--after` would overflow the stack.
+void Scheduler::release_dependents() {
+  for (; !just_ended_.empty(); just_ended_.pop_front()) {
+    const event::LookedUp ended = just_ended_.front();
+    const auto dependents = dependents_.extract(ended.job);
+    if (dependents.empty()) continue;
+    for (const JobId id : dependents.mapped()) {
+      LiveJob* live = find(id);
+      if (live == nullptr || std::erase(live->unmet, ended.job) == 0) continue;
+      if (ended.state == JobState::succeeded) {
+        live->waiting_since = now_.steady;
+        line_up(*live);
+        continue;
+      }
+      std::string why =
+          strfmt("Cancelled, because job {}, which it waited for, ended as {}.", ended.job, ended.state);
+      if (LiveSweep* sweep = sweep_of(live->job)) {
+        end_sweep(*sweep, {SweepState::cancelled, std::move(why)});
+      } else {
+        interrupt(*live, {JobState::cancelled, std::move(why)});
+      }
+    }
+  }
+}
+
+bool Scheduler::is_ready(const LiveJob& live) {
+  return live.job.state == JobState::waiting && !live.job.paused && live.unmet.empty() && !live.retiring;
+}
+
+/// Files a job where its state now puts it. A trial enters the line when its sweep offers it.
+void Scheduler::line_up(LiveJob& live) {
+  leave_line(live);
+  const Job& job = live.job;
+  if (LiveSweep* sweep = sweep_of(job)) {
+    sweep->waiting.erase(job.id);
+    sweep->running.erase(job.id);
+    if (!has_ended(job.state))
+      (job.state == JobState::running ? sweep->running : sweep->waiting).insert(job.id);
+  } else if (is_ready(live)) {
+    enter_line(live);
+  }
+}
+
+void Scheduler::enter_line(LiveJob& live) {
+  live.ticket = line_.enter(live.job.id, live.job.request.priority, demand_for(live.job), live.waiting_since);
+}
+
+void Scheduler::leave_line(LiveJob& live) {
+  if (!live.ticket) return;
+  line_.leave(*live.ticket);
+  live.ticket.reset();
+  if (LiveSweep* sweep = sweep_of(live.job)) sweep->next.reset();
+}
+
+void Scheduler::on(event::PauseJob pause) {
+  LiveJob* live = find(pause.job);
+  if (live == nullptr || live->job.state != JobState::waiting || live->job.paused == pause.paused) return;
+  live->job.paused = pause.paused;
+  live->waiting_since = now_.steady;
+  line_up(*live);
+  effects_.emplace_back(effect::SaveJob{live->job});
+}
+
+void Scheduler::on(event::AmendJob amend) {
+  LiveJob* live = find(amend.job);
+  if (live == nullptr || live->job.state != JobState::waiting) return;
+  const bool same_dependencies = amend.request.after == live->job.request.after;
+  live->job.request = std::move(amend.request);
+  if (!same_dependencies) track_dependencies(*live);
+  line_up(*live);
+  effects_.emplace_back(effect::SaveJob{live->job});
+}
+
+void Scheduler::on(event::Interrupt order) {
+  if (LiveJob* live = find(order.job)) interrupt(*live, std::move(order.why));
+}
+
+void Scheduler::interrupt(LiveJob& live, Interruption why) {
+  Job& job = live.job;
+  if (job.state == JobState::waiting)
+    return finish(live, {why.state, std::nullopt, std::move(why.message)}, now_.wall);
+  if (job.interruption) return;
+  job.interruption = std::move(why);
+  effects_.emplace_back(effect::SaveJob{job});
+  effects_.emplace_back(effect::Stop{job.id, job.attempt()});
+}
+
+void Scheduler::on(event::Reported reported) {
+  LiveJob* live = find(reported.job);
+  if (live != nullptr && live->job.state == JobState::running)
+    live->job.reports = std::move(reported.reports);
+}
+
+void Scheduler::on(event::Ended ended) {
+  LiveJob* live = find(ended.job);
+  if (live == nullptr || live->job.state != JobState::running || suspects_.contains(ended.job)) return;
+  machine_.release(ended.job, now_.steady);
+
+  const bool had_gpus = !live->job.attempts.back().gpus.empty();
+  reading_wanted_ |= had_gpus;
+  // A job notices that its card has failed sooner than the next reading does.
+  if (had_gpus && machine_.driver().state != DriverState::stalled &&
+      may_be_gpu_fault(judge(live->job, ended.outcome, live->fault))) {
+    suspects_.emplace(ended.job, Suspect{std::move(ended.outcome)});
+    return;
+  }
+  conclude(*live, ended.outcome);
+}
+
+void Scheduler::conclude(LiveJob& live, const Outcome& outcome) {
+  Job& job = live.job;
+  const effect::Retire retire{job.id, job.attempt()};
+  Judgement judgement = judge(job, outcome, live.fault);
+
+  if (const auto* never_ran = std::get_if<NeverRan>(&outcome.how)) {
+    job.attempts.pop_back();
+    if (never_ran->obstacle) refusal_ = {*never_ran->obstacle, now_.steady + refusal_pause};
+  } else {
+    record_end(job.attempts.back(), outcome, judgement);
+    for (std::string& note : notes_on(job, outcome)) {
+      if (std::ranges::find(job.notes, note) == job.notes.end()) job.notes.push_back(std::move(note));
+    }
+  }
+  if (deserves_retry(job, judgement)) {
+    ++job.retries_used;
+    judgement.state = JobState::waiting;
+    live.waiting_since = now_.steady;
+  }
+
+  if (judgement.state == JobState::waiting) {
+    job.state = JobState::waiting;
+    live.retiring = true;
+    line_up(live);
+    effects_.emplace_back(effect::SaveJob{job});
+  } else {
+    finish(live, std::move(judgement), std::max(outcome.at, job.submitted_at));
+  }
+  effects_.emplace_back(retire);
+}
+
+void Scheduler::on(event::Retired retired) {
+  LiveJob* live = find(retired.job);
+  if (live != nullptr && std::exchange(live->retiring, false)) line_up(*live);
+}
+
+void Scheduler::finish(LiveJob& live, Judgement judgement, Time at) {
+  Job& job = live.job;
+  job.state = judgement.state;
+  job.verdict = judgement.verdict;
+  job.message = std::move(judgement.message);
+  job.ended_at = at;
+  line_up(live);
+  if (LiveSweep* sweep = sweep_of(job)) {
+    job.trial->interrupted &= job.state == JobState::cancelled;
+    learn_from(*sweep, live);
+  }
+
+  const JobId id = job.id;
+  just_ended_.push_back({id, job.state});
+  effects_.emplace_back(effect::SaveJob{std::move(job)});
+  jobs_.erase(id);
+}
+
+}  // namespace gpuherd::core

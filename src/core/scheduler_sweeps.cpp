@@ -1,0 +1,220 @@
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "core/scheduler.hpp"
+
+namespace gpuherd::core {
+namespace {
+
+/// The first reading of a trial comes before it could have opened anything.
+constexpr int readings_to_rule_out_gpu = 2;
+
+bool has_room(const Sweep& sweep, std::size_t running) {
+  return sweep.state == SweepState::running &&
+         std::cmp_less(running, sweep.concurrency.value_or(max_concurrency));
+}
+
+}  // namespace
+
+Scheduler::LiveSweep* Scheduler::find(SweepId id) {
+  const auto live = sweeps_.find(id);
+  return live == sweeps_.end() ? nullptr : &live->second;
+}
+
+Scheduler::LiveSweep* Scheduler::sweep_of(const Job& job) {
+  return job.sweep() ? &sweeps_.at(*job.sweep()) : nullptr;
+}
+
+void Scheduler::tend_sweeps() {
+  for (auto next = sweeps_.begin(); next != sweeps_.end();) {
+    tend(next->second);
+    next = has_ended(next->second.sweep.state) ? sweeps_.erase(next) : std::next(next);
+  }
+}
+
+void Scheduler::tend(LiveSweep& live) {
+  Sweep& sweep = live.sweep;
+  if (const std::optional<Time> deadline = sweep.deadline();
+      !sweep.ending && deadline && *deadline <= now_.wall) {
+    end_sweep(live, {SweepState::finished,
+                     strfmt("Reached its time limit of {}, after {}.",
+                            duration_text(*sweep.spec->max_duration), counted(sweep.drawn, "trial"))});
+  }
+  offer_next_trial(live);
+
+  const bool draws = !sweep.ending && sweep.has_budget();
+  if (!draws && live.waiting.empty() && live.running.empty() && live.unstored == 0) {
+    if (!sweep.ending)
+      sweep.ending = {SweepState::finished, strfmt("Ran its budget of {}.", counted(*sweep.trials, "trial"))};
+    set_state(sweep, sweep.ending->state, now_.wall);
+    effects_.emplace_back(effect::SaveSweep{sweep});
+    return;
+  }
+
+  const bool supplied = live.unstored > 0 ||
+                        std::ranges::any_of(live.waiting, [&](JobId id) { return !jobs_.at(id).job.paused; });
+  if (draws && !supplied && !live.asked && !live.tuner_is_dry && has_room(sweep, live.running.size())) {
+    live.asked = true;
+    effects_.emplace_back(effect::Ask{sweep.id, sweep.drawn});
+  }
+}
+
+void Scheduler::offer_next_trial(LiveSweep& live) {
+  std::optional<JobId> next;
+  if (has_room(live.sweep, live.running.size())) {
+    const auto ready = std::ranges::find_if(live.waiting, [&](JobId id) { return is_ready(jobs_.at(id)); });
+    if (ready != live.waiting.end()) next = *ready;
+  }
+  if (next == live.next) return;
+  if (live.next) leave_line(jobs_.at(*live.next));
+  if (next) enter_line(jobs_.at(*next));
+  live.next = next;
+}
+
+/// Draws no more, and sets aside the trials that have not started. Running ones go on unless it is cancelled.
+void Scheduler::end_sweep(LiveSweep& live, SweepEnding ending) {
+  const bool cancelled = ending.state == SweepState::cancelled;
+  live.sweep.ending = std::move(ending);
+  effects_.emplace_back(effect::SaveSweep{live.sweep});
+  interrupt_trials(live.waiting);
+  if (cancelled) interrupt_trials(live.running);
+}
+
+void Scheduler::interrupt_trials(const std::set<JobId>& trials) {
+  for (const JobId id : std::vector(trials.begin(), trials.end())) {
+    LiveJob& live = jobs_.at(id);
+    if (live.job.interruption) continue;
+    live.job.trial->interrupted = true;
+    interrupt(live,
+              {JobState::cancelled, strfmt("Set aside when sweep {0} stopped; `gpuherd resume {0}` runs it.",
+                                           live.job.trial->sweep)});
+  }
+}
+
+void Scheduler::learn_from(LiveSweep& live, const LiveJob& trial) {
+  const Job& job = trial.job;
+  if (job.trial->interrupted) return;
+  effects_.emplace_back(effect::Tell{live.sweep.id, job.trial->number, loss_of(job)});
+  live.tuner_is_dry = false;
+  if (job.state == JobState::succeeded && !trial.opened_gpu && trial.readings >= readings_to_rule_out_gpu) {
+    learn_gpu_use(live, GpuUse::none, job.id);
+  }
+
+  const bool was_ending = live.sweep.ending.has_value();
+  watch_failures(live.sweep, job);
+  if (live.sweep.ending && !was_ending) return end_sweep(live, *live.sweep.ending);
+  effects_.emplace_back(effect::SaveSweep{live.sweep});
+}
+
+void Scheduler::learn_gpu_use(LiveSweep& live, GpuUse use, JobId evidence) {
+  Sweep& sweep = live.sweep;
+  if (sweep.gpu_use == GpuUse::presumed || sweep.gpu_use == use) return;
+  if (use == GpuUse::none) {
+    sweep.warnings.push_back(
+        strfmt("Job {} ended without opening its GPU, so trials now share the cards freely. "
+               "Set trialGpuNumber to 0 or 1 to settle it.",
+               evidence));
+  } else if (sweep.gpu_use == GpuUse::none) {
+    sweep.warnings.push_back(
+        strfmt("Job {} opened its GPU after all, so trials get a card each again.", evidence));
+  }
+  sweep.gpu_use = use;
+  if (live.next) leave_line(jobs_.at(*live.next));  // It comes back with its new demand.
+  effects_.emplace_back(effect::SaveSweep{sweep});
+}
+
+void Scheduler::on(event::CancelSweep cancel) {
+  LiveSweep* live = find(cancel.sweep);
+  if (live == nullptr) return;
+  end_sweep(*live,
+            {SweepState::cancelled, strfmt("Cancelled. `gpuherd resume {}` continues it.", cancel.sweep)});
+}
+
+void Scheduler::on(event::PauseSweep pause) {
+  LiveSweep* live = find(pause.sweep);
+  if (live == nullptr) return;
+  set_state(live->sweep, pause.paused ? SweepState::paused : SweepState::running, now_.wall);
+  effects_.emplace_back(effect::SaveSweep{live->sweep});
+}
+
+void Scheduler::on(event::AmendSweep amend) {
+  LiveSweep* live = find(amend.sweep);
+  if (live == nullptr) return;
+  live->sweep.trials = amend.trials;
+  live->sweep.concurrency = amend.concurrency;
+  effects_.emplace_back(effect::SaveSweep{live->sweep});
+
+  if (live->next) leave_line(jobs_.at(*live->next));
+  std::set<JobId> past_budget = live->waiting;
+  std::erase_if(past_budget,
+                [&](JobId id) { return jobs_.at(id).job.trial->number < amend.trials.value_or(max_trials); });
+  interrupt_trials(past_budget);
+}
+
+void Scheduler::on(event::Proposed proposed) {
+  LiveSweep* live = find(proposed.sweep);
+  if (live == nullptr) return;
+  live->asked = live->tuner_is_dry = false;
+  if (live->sweep.ending || !live->sweep.has_budget()) return;
+  ++live->unstored;
+  effects_.emplace_back(
+      effect::AddTrial{draw_trial(live->sweep, new_job_id(), std::move(proposed.params), now_.wall)});
+  effects_.emplace_back(effect::SaveSweep{live->sweep});
+}
+
+void Scheduler::on(event::TrialStored stored) {
+  LiveSweep& live = *sweep_of(stored.job);
+  const JobId id = stored.job.id;
+  --live.unstored;
+  admit(std::move(stored.job));
+  if (live.sweep.ending && !live.exhausted) interrupt_trials({id});
+}
+
+void Scheduler::on(event::NothingForNow nothing) {
+  LiveSweep* live = find(nothing.sweep);
+  if (live == nullptr) return;
+  live->asked = false;
+  live->tuner_is_dry = true;
+}
+
+void Scheduler::on(event::Exhausted exhausted) {
+  LiveSweep* live = find(exhausted.sweep);
+  if (live == nullptr || live->sweep.ending) return;
+  live->exhausted = true;
+  live->sweep.ending = {SweepState::finished, strfmt("The search space is exhausted after {}.",
+                                                     counted(live->sweep.drawn, "trial"))};
+  effects_.emplace_back(effect::SaveSweep{live->sweep});
+}
+
+void Scheduler::on(event::TunerFailed failed) {
+  LiveSweep* live = find(failed.sweep);
+  if (live != nullptr && !live->sweep.ending)
+    end_sweep(*live, {SweepState::failed, "Its tuner failed: " + failed.why});
+}
+
+std::string Scheduler::status_of(SweepId id) const {
+  const LiveSweep& live = sweeps_.at(id);
+  const Sweep& sweep = live.sweep;
+  const auto running = std::ssize(live.running);
+  if (sweep.state == SweepState::paused) return strfmt("Paused; `gpuherd resume {}` continues it.", id);
+  if (sweep.ending)
+    return strfmt("{} Waiting for {} to end.", sweep.ending->message,
+                  counted(running + std::ssize(live.waiting), "trial"));
+
+  const std::string at_once = sweep.concurrency
+                                  ? strfmt("{} of {} at once", running, counted(*sweep.concurrency, "trial"))
+                                  : strfmt("{} at once", counted(running, "trial"));
+  if (const std::optional<std::string> why = obstacle())
+    return strfmt("{}: the next {}", at_once, message_of(wait::Obstacle{*why}));
+  if (!has_room(sweep, live.running.size())) return at_once + ": that is its concurrency";
+  if (live.waiting.empty() && live.unstored == 0 && !sweep.has_budget())
+    return at_once + ": its budget has no more";
+  if (live.tuner_is_dry) return at_once + ": the tuner waits for results";
+
+  Wait wait = live.waiting.empty() ? wait::Starting{} : wait_of(live.next.value_or(*live.waiting.begin()));
+  // Between one trial and the next, what limited the last still does.
+  if (std::holds_alternative<wait::Starting>(wait) && live.limit && running > 0) wait = *live.limit;
+  return strfmt("{}: the next {}", at_once, message_of(wait));
+}
+
+}  // namespace gpuherd::core

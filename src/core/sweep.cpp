@@ -1,0 +1,120 @@
+#include "core/sweep.hpp"
+
+#include <algorithm>
+
+#include "base/names.hpp"
+#include "base/text.hpp"
+
+namespace gpuherd::core {
+namespace {
+
+constexpr Names<SweepState, 5> states{"running", "paused", "finished", "cancelled", "failed"};
+
+constexpr int first_trials_watched = 5;
+constexpr int most_failures_in_a_row = 20;
+
+bool blames_the_script(std::optional<Verdict> verdict) {
+  return verdict == Verdict::error || verdict == Verdict::not_started || verdict == Verdict::no_result;
+}
+
+void warn_of_no_result(Sweep& sweep, const Job& trial) {
+  constexpr std::string_view opening = "A trial gave no result";
+  if (std::ranges::any_of(sweep.warnings, [&](const std::string& said) { return said.starts_with(opening); }))
+    return;
+  sweep.warnings.push_back(strfmt("{} (job {}). {}", opening, trial.id, trial.message));
+}
+
+}  // namespace
+
+std::string_view to_string(SweepState state) { return states[state]; }
+
+std::optional<SweepState> parse_sweep_state(std::string_view name) { return states.find(name); }
+
+std::optional<Time> Sweep::deadline() const {
+  if (!spec->max_duration || !running_since) return std::nullopt;
+  return *running_since + *spec->max_duration - spent;
+}
+
+Sweep new_sweep(SweepSpec spec, std::shared_ptr<const Context> context, bool gpus_stated, Time now) {
+  const Needs& needs = spec.request.needs;
+  const bool may_not_use_gpu = spec.dialect == SweepSpec::Dialect::nni && !gpus_stated && needs.gpus > 0 &&
+                               needs.vram.kind == Vram::Kind::automatic;
+  Sweep sweep{.context = std::move(context),
+              .trials = spec.trials,
+              .concurrency = spec.concurrency,
+              .gpu_use = may_not_use_gpu ? GpuUse::unknown : GpuUse::presumed,
+              .running_since = now,
+              .submitted_at = now};
+  if (spec.name.empty()) spec.name = name_of(spec.command);
+  sweep.spec = std::make_shared<const SweepSpec>(std::move(spec));
+  return sweep;
+}
+
+void set_state(Sweep& sweep, SweepState state, Time now) {
+  if (sweep.running_since) sweep.spent += std::max(now - *sweep.running_since, Duration{});
+  sweep.state = state;
+  sweep.running_since = state == SweepState::running ? std::optional(now) : std::nullopt;
+  sweep.ended_at = has_ended(state) ? std::optional(now) : std::nullopt;
+}
+
+void reopen(Sweep& sweep, Time now) {
+  set_state(sweep, SweepState::running, now);
+  sweep.ending.reset();
+  sweep.failures = {.first_trial = sweep.drawn};
+}
+
+Status set_options(Sweep& sweep, const Options& options) {
+  for (const auto& [key, text] : options) {
+    if (key != "trials" && key != "concurrency") {
+      return bad_input("a sweep's {} cannot be changed; only its --trials and --concurrency can",
+                       printable(key));
+    }
+    const int most = key == "trials" ? max_trials : max_concurrency;
+    const std::optional<std::int64_t> value = parse_integer(trim(text));
+    if (!value || *value < 1 || *value > most) {
+      return bad_input("--{}: '{}' is not a whole number from 1 to {}", key, printable(clipped(text, 40)),
+                       most);
+    }
+    (key == "trials" ? sweep.trials : sweep.concurrency) = static_cast<int>(*value);
+  }
+  return {};
+}
+
+void watch_failures(Sweep& sweep, const Job& trial) {
+  FailureWatch& watch = sweep.failures;
+  if (trial.state == JobState::succeeded || trial.state == JobState::pruned) watch.in_a_row = 0;
+  if (!blames_the_script(trial.verdict)) return;
+  if (trial.verdict == Verdict::no_result) warn_of_no_result(sweep, trial);
+
+  // The first trials are the first drawn, not the first to end: bad parameters often fail soonest.
+  const int place = trial.trial->number - watch.first_trial;
+  if (place >= 0 && place < first_trials_watched && trial.attempt() == trial.retries_used + 1)
+    ++watch.among_first;
+  ++watch.in_a_row;
+
+  const bool broken_from_the_start = watch.among_first >= first_trials_watched;
+  if (sweep.ending || (!broken_from_the_start && watch.in_a_row < most_failures_in_a_row)) return;
+  const std::string which = broken_from_the_start ? strfmt("Its first {} trials", first_trials_watched)
+                                                  : strfmt("{} trials in a row", most_failures_in_a_row);
+  sweep.ending = {SweepState::failed,
+                  strfmt("{} failed. Job {}, {}: {} Once that is mended, run `gpuherd retry {}`.", which,
+                         trial.id, *trial.verdict, trial.message, sweep.id)};
+}
+
+Job draw_trial(Sweep& sweep, JobId id, std::string params, Time now) {
+  const SweepSpec& spec = *sweep.spec;
+  Job job{.id = id,
+          .command = spec.command,
+          .request = spec.request,
+          .context = sweep.context,
+          .submitted_at = now};
+  if (job.request.name.empty()) job.request.name = spec.name;
+  job.trial = Trial{.sweep = sweep.id,
+                    .number = sweep.drawn++,
+                    .params = std::move(params),
+                    .metric = spec.metric,
+                    .dialect = spec.dialect};
+  return job;
+}
+
+}  // namespace gpuherd::core

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/job.hpp"
+
+namespace gpuherd::core {
+
+enum class SweepState { running, paused, finished, cancelled, failed };
+
+std::string_view to_string(SweepState state);
+std::optional<SweepState> parse_sweep_state(std::string_view name);
+
+constexpr bool has_ended(SweepState state) {
+  return state != SweepState::running && state != SweepState::paused;
+}
+
+struct SweepEnding {
+  SweepState state = SweepState::finished;
+  std::string message;
+
+  bool operator==(const SweepEnding&) const = default;
+};
+
+/// An NNI config that names no GPU count may or may not use one, which only its trials can show.
+enum class GpuUse { presumed, unknown, none };
+
+/// Counts the failures that mean a broken script, as opposed to a bad region of the space.
+struct FailureWatch {
+  int first_trial = 0;  ///< The number at which the sweep started, or was last resumed.
+  int among_first = 0;
+  int in_a_row = 0;
+
+  bool operator==(const FailureWatch&) const = default;
+};
+
+struct Sweep {
+  SweepId id{};
+  std::shared_ptr<const SweepSpec> spec;
+  std::shared_ptr<const Context> context;
+  std::optional<int> trials;  ///< These two start as the spec's, and can be set later.
+  std::optional<int> concurrency;
+
+  SweepState state = SweepState::running;
+  /// Once this is set no trial is drawn, and the sweep takes its state when the last one has ended.
+  std::optional<SweepEnding> ending;
+  int drawn = 0;
+  FailureWatch failures;
+  GpuUse gpu_use = GpuUse::presumed;
+  std::vector<std::string> warnings;
+
+  Duration spent{};                   ///< Toward `max_duration`, up to `running_since`.
+  std::optional<Time> running_since;  ///< Unset while it is paused, and once it has ended.
+  Time submitted_at;
+  std::optional<Time> ended_at;
+
+  [[nodiscard]] bool has_budget() const { return drawn < trials.value_or(max_trials); }
+
+  /// When its `max_duration` is used up, if its clock is running.
+  [[nodiscard]] std::optional<Time> deadline() const;
+};
+
+/// A sweep of `spec`, whose needs are settled. The caller gives it an id.
+Sweep new_sweep(SweepSpec spec, std::shared_ptr<const Context> context, bool gpus_stated, Time now);
+
+/// Changes the state, and starts or stops the sweep's clock to match.
+void set_state(Sweep& sweep, SweepState state, Time now);
+
+/// Makes an ended sweep a running one.
+void reopen(Sweep& sweep, Time now);
+
+/// Applies `set`'s options for a sweep: `trials` and `concurrency`.
+Status set_options(Sweep& sweep, const Options& options);
+
+/// Notes how a trial ended, and sets `ending` if so many have failed that the script must be broken.
+void watch_failures(Sweep& sweep, const Job& trial);
+
+/// The next trial, with its command's macros still to be expanded.
+Job draw_trial(Sweep& sweep, JobId id, std::string params, Time now);
+
+}  // namespace gpuherd::core

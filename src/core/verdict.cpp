@@ -1,0 +1,142 @@
+#include "core/verdict.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/overloaded.hpp"
+#include "base/text.hpp"
+
+namespace gpuherd::core {
+namespace {
+
+constexpr int reruns_of_a_lost_trial = 3;
+
+Judgement failed(Verdict verdict, std::string message) {
+  return {JobState::failed, verdict, std::move(message)};
+}
+
+std::string signal_name(int signal) {
+  constexpr std::array names{"HUP",  "INT",  "QUIT", "ILL",  "TRAP", "ABRT", "BUS", "FPE",
+                             "KILL", "USR1", "SEGV", "USR2", "PIPE", "ALRM", "TERM"};
+  if (signal < 1 || signal > std::ssize(names)) return strfmt("signal {}", signal);
+  return strfmt("SIG{}", names[static_cast<std::size_t>(signal - 1)]);
+}
+
+std::string in_quotes(std::string_view line) { return strfmt("\"{}\"", printable(line)); }
+
+std::string sentence(std::string text) {
+  if (!text.empty() && text[0] >= 'a' && text[0] <= 'z') text[0] -= 'a' - 'A';
+  return text.ends_with('.') ? text : text + ".";
+}
+
+Judgement error(const Job& job, const Exit& exit, const Outcome& outcome) {
+  const std::string how = exit.signal ? "Ended by " + signal_name(*exit.signal)
+                                      : strfmt("Exited with status {}", exit.code.value_or(-1));
+  if (outcome.telling_line.empty()) return failed(Verdict::error, how + ", with no output.");
+  return failed(Verdict::error,
+                strfmt("{}: {}. See `gpuherd logs {}`.", how, in_quotes(outcome.telling_line), job.id));
+}
+
+Judgement no_result(const Job& job, const Outcome& outcome) {
+  const std::string name = printable(job.trial->metric.name);
+  std::vector<std::string> others;
+  for (const auto& [metric, value] : job.reports.metrics) {
+    if (metric == job.trial->metric.name && !std::isfinite(value)) {
+      return failed(Verdict::no_result,
+                    strfmt("Its result for {} was {}, which cannot be ranked.", name, value));
+    }
+    if (others.size() < 10) others.push_back(printable(metric));
+  }
+  std::string message = strfmt("It ended well but reported no {}.", name);
+  if (!others.empty()) message += strfmt(" It did report {}.", listed(others));
+  if (!outcome.nearest_lines.empty()) {
+    std::vector<std::string> lines(outcome.nearest_lines.size());
+    std::ranges::transform(outcome.nearest_lines, lines.begin(), in_quotes);
+    message += strfmt(" Nearest in its output: {}.", join(lines, ", "));
+  }
+  message += job.trial->dialect == SweepSpec::Dialect::nni
+                 ? " Call nni.report_final_result with a number."
+                 : strfmt(" Print a line such as `{}=0.9`, or set metric.regex.", name);
+  return failed(Verdict::no_result, message);
+}
+
+Judgement out_of_time(const Job& job) {
+  const std::string limit = duration_text(job.request.time.value_or(Duration{}));
+  if (job.sweep() && job.trial->dialect == SweepSpec::Dialect::nni) {
+    return {JobState::pruned, std::nullopt, strfmt("Stopped early at the maxTrialDuration of {}.", limit)};
+  }
+  return failed(Verdict::timeout, strfmt("It ran past its limit of {}. Give it a longer --time.", limit));
+}
+
+Judgement lost(const Job& job, std::string_view cause) {
+  return failed(Verdict::lost, strfmt("{}. `gpuherd retry {}` runs it again.", cause, job.id));
+}
+
+Judgement lost(const Job& job, Lost cause) {
+  switch (cause) {
+    case Lost::reboot: return lost(job, "Lost in a reboot: the machine restarted while it ran");
+    case Lost::keeper_killed: return lost(job, "Its keeper was killed, so its processes were ended");
+    case Lost::record_gone: return lost(job, "Its record is gone or unreadable, so how it ended is unknown");
+  }
+  GPUHERD_UNREACHABLE();
+}
+
+Judgement judge_alone(const Job& job, const Outcome& outcome) {
+  // A job that ended by itself just before the order reached it keeps its own result.
+  const bool ended_by_itself = std::holds_alternative<Exit>(outcome.how) && !outcome.stopped;
+  if (job.interruption && !ended_by_itself)
+    return {job.interruption->state, std::nullopt, job.interruption->message};
+  if (outcome.stopped == StopCause::client_lost)
+    return {JobState::cancelled, std::nullopt, client_gone().message};
+  if (outcome.stopped == StopCause::timeout) return out_of_time(job);
+  if (outcome.stopped == StopCause::asked)
+    return lost(job, "Its keeper was told to stop from outside, as in a shutdown");
+
+  return match(
+      outcome.how,  //
+      [&](const NeverRan&) { return Judgement{JobState::waiting}; },
+      [&](const NotStarted& why) { return failed(Verdict::not_started, sentence(why.message)); },
+      [&](Lost cause) { return lost(job, cause); },
+      [&](const Exit& exit) {
+        if (exit.code != 0) return error(job, exit, outcome);
+        const bool owes_result = job.sweep() && !job.trial->metric.name.empty();
+        return owes_result && !job.reports.objective ? no_result(job, outcome) : Judgement{};
+      });
+}
+
+}  // namespace
+
+Judgement judge(const Job& job, const Outcome& outcome, const std::optional<std::string>& fault) {
+  Judgement judgement = judge_alone(job, outcome);
+  if (!fault || !(may_be_gpu_fault(judgement) || judgement.verdict == Verdict::timeout)) return judgement;
+  return failed(Verdict::gpu_fault,
+                strfmt("A card failed under it. {} That card gets no job until it is healthy; "
+                       "`gpuherd retry {}` runs this one again.",
+                       sentence(*fault), job.id));
+}
+
+bool may_be_gpu_fault(const Judgement& judgement) {
+  return judgement.verdict == Verdict::error || judgement.verdict == Verdict::no_result;
+}
+
+bool deserves_retry(const Job& job, const Judgement& judgement) {
+  if (judgement.state != JobState::failed || job.interruption) return false;
+  const int reruns = job.sweep() && judgement.verdict == Verdict::lost ? reruns_of_a_lost_trial : 0;
+  return job.retries_used < std::max(job.request.retries.value_or(0), reruns);
+}
+
+std::vector<std::string> notes_on(const Job& job, const Outcome& outcome) {
+  std::vector<std::string> notes;
+  if (outcome.leftovers > 0) {
+    notes.push_back(strfmt("It left {} behind ({}), which gpuherd ended.",
+                           counted(outcome.leftovers, "process"), printable(outcome.leftover_name)));
+  }
+  if (job.reports.extra_finals > 0) {
+    notes.push_back(
+        strfmt("It reported {}; the first stands.", counted(job.reports.extra_finals + 1, "final result")));
+  }
+  return notes;
+}
+
+}  // namespace gpuherd::core

@@ -1,0 +1,140 @@
+#include "core/wait.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/overloaded.hpp"
+#include "base/text.hpp"
+
+namespace gpuherd::core {
+namespace {
+
+/// "job 1", "jobs 1 and 2", "jobs 1, 2, … and 40 more".
+template <typename Id>
+std::string named(std::string_view noun, const std::vector<Id>& ids) {
+  constexpr std::size_t most_named = 8;
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < std::min(ids.size(), most_named); ++i) names.push_back(strfmt("{}", ids[i]));
+  if (ids.size() > most_named) names.push_back(strfmt("{} more", ids.size() - most_named));
+  return strfmt("{}{} {}", noun, ids.size() == 1 ? "" : "s", listed(names));
+}
+
+std::string who(const ForeignUse& foreign) {
+  if (!foreign.largest) return "processes that the driver does not list";
+  std::vector<std::string> details;
+  if (!foreign.largest->name.empty()) details.push_back(foreign.largest->name);
+  if (!foreign.largest->owner.empty()) details.push_back("of " + foreign.largest->owner);
+  return strfmt("process {}{}", foreign.largest->pid,
+                details.empty() ? "" : strfmt(" ({})", join(details, ", ")));
+}
+
+std::string what_fills(const card::NoRoom& room) {
+  std::vector<std::string> parts;
+  if (!room.jobs.empty()) parts.push_back(named("job", room.jobs));
+  if (room.foreign.releasing > Bytes{}) {
+    parts.push_back(strfmt("{} that an ended job is releasing", room.foreign.releasing));
+  }
+  if (const Bytes held = room.foreign.memory - room.foreign.releasing; held > Bytes{}) {
+    parts.push_back(strfmt("{} of foreign use, led by {}", held, who(room.foreign)));
+  }
+  return listed(parts);
+}
+
+/// What follows "GPU 0".
+std::string predicate(const Rejection& rejection) {
+  return match(
+      rejection,  //
+      [](const card::OutOfService& card) { return "is out of service: " + card.why; },
+      [](const card::Held& held) { return "is held by " + named("job", held.by); },
+      [](const card::Kept& kept) { return strfmt("is kept for job {}, which has waited long", kept.job); },
+      [](const card::Releasing& left) {
+        return strfmt("is still releasing {} of an ended job", left.memory);
+      },
+      [](const card::TooSmall& card) { return strfmt("has only {} in all", card.capacity); },
+      [](const card::SizeUnknown&) {
+        return std::string("does not report its memory, so it cannot be shared");
+      },
+      [](const card::NoRoom& room) { return strfmt("has {} free beside {}", room.free, what_fills(room)); },
+      [](const card::Busy& card) {
+        const std::string load = card.foreign.load ? strfmt(" at {}% load", *card.foreign.load) : "";
+        return strfmt("is busy with {}: {}{} (--use-busy-gpus joins it)", who(card.foreign),
+                      card.foreign.memory, load);
+      },
+      [](const card::Exclusive& card) { return "is in exclusive mode and open in " + who(card.foreign); },
+      [](const card::AtTrialLimit& card) {
+        return strfmt("has the sweep's limit of {} on it", counted(card.limit, "trial"));
+      });
+}
+
+std::string wanted(const wait::Gpus& wait) {
+  if (!wait.vram.shares()) return wait.count == 1 ? "a whole GPU" : strfmt("{} whole GPUs", wait.count);
+  if (wait.vram.kind == Vram::Kind::size && wait.vram.size == Bytes{}) return "a place on a GPU";
+  const std::string share = wait.vram.kind == Vram::Kind::size
+                                ? to_string(wait.vram.size)
+                                : strfmt("{}% of the memory", wait.vram.percent);
+  if (wait.count > 1) return strfmt("{} on each of {} GPUs", share, wait.count);
+  return wait.vram.kind == Vram::Kind::size ? share : share + " of a GPU";
+}
+
+std::string gpus_message(const wait::Gpus& wait) {
+  std::vector<int> held_cards;
+  std::vector<JobId> holders;
+  std::vector<std::string> clauses;
+  for (const auto& [index, rejection] : wait.rejections) {
+    const auto* held = std::get_if<card::Held>(&rejection);
+    if (held == nullptr) {
+      clauses.push_back(strfmt("GPU {} {}", index, predicate(rejection)));
+      continue;
+    }
+    held_cards.push_back(index);
+    for (const JobId job : held->by) {
+      if (std::ranges::find(holders, job) == holders.end()) holders.push_back(job);
+    }
+  }
+  if (!held_cards.empty()) {
+    clauses.insert(clauses.begin(), strfmt("{} {} held by {}", named("GPU", held_cards),
+                                           held_cards.size() == 1 ? "is" : "are", named("job", holders)));
+  }
+  if (const int usable = wait.fitting + static_cast<int>(wait.rejections.size()); usable < wait.count) {
+    clauses.push_back(strfmt("the driver lists {} that it may use", counted(usable, "GPU")));
+  }
+  const std::string fitting = wait.fitting > 0 ? strfmt(", and only {} can take it", wait.fitting) : "";
+  return strfmt("needs {}{}; {}", wanted(wait), fitting, join(clauses, "; "));
+}
+
+std::string keeping(std::optional<JobId> job) {
+  return job ? strfmt(", with room kept for job {}, which has waited long", *job) : "";
+}
+
+}  // namespace
+
+std::string_view reason_of(const Wait& wait) {
+  constexpr std::array<std::string_view, std::variant_size_v<Wait>> reasons{
+      "starting", "paused", "after", "sweep", "obstacle", "driver", "gpus", "cpus", "mem"};
+  return reasons[wait.index()];
+}
+
+std::string message_of(const Wait& wait) {
+  return match(
+      wait,  //
+      [](const wait::Starting&) { return std::string("is about to start"); },
+      [](const wait::Paused&) { return std::string("is paused; `gpuherd resume` releases it"); },
+      [](const wait::After& after) { return "waits for " + named("job", after.jobs); },
+      [](const wait::Turn& turn) {
+        return turn.paused ? strfmt("waits for sweep {}, which is paused", turn.sweep)
+                           : strfmt("waits its turn in sweep {}", turn.sweep);
+      },
+      [](const wait::Obstacle& obstacle) { return "cannot start: " + obstacle.why; },
+      [](const wait::NoDriver& none) { return "needs a GPU; " + none.driver.message; },
+      [](const wait::Gpus& gpus) { return gpus_message(gpus); },
+      [](const wait::Cpus& cpus) {
+        return strfmt("needs {}; {} of {} free{}", counted(cpus.wanted, "core"), cpus.free, cpus.total,
+                      keeping(cpus.kept_for));
+      },
+      [](const wait::Mem& mem) {
+        return strfmt("needs {} of RAM; {} of {} is unreserved{}", mem.wanted, mem.free, mem.total,
+                      keeping(mem.kept_for));
+      });
+}
+
+}  // namespace gpuherd::core

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/resources.hpp"
+
+// Why a job waits. Each reason is made where the decision is, and becomes a sentence in wait.cpp alone.
+
+namespace gpuherd::core {
+
+/// Why one card cannot take a job.
+namespace card {
+
+struct OutOfService {
+  std::string why;
+};
+struct Held {
+  std::vector<JobId> by;
+};
+struct Kept {
+  JobId job;
+};
+struct Releasing {
+  Bytes memory;
+};
+struct TooSmall {
+  Bytes capacity;
+};
+struct SizeUnknown {};
+struct NoRoom {
+  Bytes free;
+  ForeignUse foreign;
+  std::vector<JobId> jobs;
+};
+struct Busy {
+  ForeignUse foreign;
+};
+struct Exclusive {
+  ForeignUse foreign;
+};
+struct AtTrialLimit {
+  int limit;
+};
+
+}  // namespace card
+
+using Rejection =
+    std::variant<card::OutOfService, card::Held, card::Kept, card::Releasing, card::TooSmall,
+                 card::SizeUnknown, card::NoRoom, card::Busy, card::Exclusive, card::AtTrialLimit>;
+
+namespace wait {
+
+/// Nothing is in its way. It starts as soon as the next reading or write is done.
+struct Starting {};
+struct Paused {};
+struct After {
+  std::vector<JobId> jobs;
+};
+/// A trial that is not its sweep's next, or whose sweep is paused or has no room.
+struct Turn {
+  SweepId sweep;
+  bool paused;
+};
+/// No job can start, as when the disk is full.
+struct Obstacle {
+  std::string why;
+};
+struct NoDriver {
+  Driver driver;
+};
+struct Gpus {
+  int count;
+  Vram vram;
+  int fitting;
+  std::vector<std::pair<int, Rejection>> rejections;  ///< By index.
+};
+struct Cpus {
+  int wanted;
+  int free;
+  int total;
+  std::optional<JobId> kept_for;
+};
+struct Mem {
+  Bytes wanted;
+  Bytes free;
+  Bytes total;
+  std::optional<JobId> kept_for;
+};
+
+}  // namespace wait
+
+using Wait = std::variant<wait::Starting, wait::Paused, wait::After, wait::Turn, wait::Obstacle,
+                          wait::NoDriver, wait::Gpus, wait::Cpus, wait::Mem>;
+
+/// One word for scripts.
+std::string_view reason_of(const Wait& wait);
+
+/// For people, with the job as its subject: "needs 6 GiB; GPU 0 is held by job 1".
+std::string message_of(const Wait& wait);
+
+}  // namespace gpuherd::core
