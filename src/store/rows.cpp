@@ -1,0 +1,246 @@
+#include "store/rows.hpp"
+
+#include <cmath>
+
+#include "base/json.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
+#include "core/spec_json.hpp"
+#include "store/sqlite.hpp"
+
+namespace gpuherd::store {
+namespace {
+
+using namespace core;
+
+constexpr Names<GpuUse, 3> gpu_uses{"presumed", "unknown", "none"};
+constexpr Names<SweepSpec::Dialect, 2> dialects{"native", "nni"};
+
+template <typename Maybe>
+auto sound(Maybe value) {
+  if (!value) throw DatabaseError("a row holds a value that gpuherd never writes");
+  return *std::move(value);
+}
+
+/// Builds an object without the members that are null, empty or false, which most are.
+class Members {
+ public:
+  Members& operator()(const char* key, Json value) {
+    const bool blank =
+        value.empty() || value == false || (value.is_string() && value.get_ref<const std::string&>().empty());
+    if (!blank) json_.emplace(key, std::move(value));
+    return *this;
+  }
+  Json take() { return std::move(json_); }
+
+ private:
+  Json json_ = Json::object();
+};
+
+Json micros(std::optional<Time> time) { return time ? Json(time->time_since_epoch().count()) : Json(); }
+
+std::optional<Time> time_in(const Json& object, const char* key) {
+  const std::optional<std::int64_t> count = optional_member<std::int64_t>(object, key);
+  return count ? std::optional(Time(Duration(*count))) : std::nullopt;
+}
+
+Json name(std::optional<Verdict> verdict) { return verdict ? Json(to_string(*verdict)) : Json(); }
+
+std::optional<Verdict> verdict_in(const Json& object) {
+  const std::optional<std::string> text = optional_member<std::string>(object, "verdict");
+  return text ? std::optional(sound(parse_verdict(*text))) : std::nullopt;
+}
+
+const Json& list_in(const Json& object, const char* key) {
+  static const Json none = Json::array();
+  return object.contains(key) ? object.at(key) : none;
+}
+
+Json attempt_json(const Attempt& attempt) {
+  Json gpus;
+  for (const Grant& grant : attempt.gpus) {
+    gpus.push_back(
+        {{"uuid", grant.uuid}, {"index", grant.index}, {"reserved", grant.reserved}, {"whole", grant.whole}});
+  }
+  // clang-format off
+  return Members()
+      ("gpus", std::move(gpus))
+      ("started_at", micros(attempt.started_at))
+      ("ended_at", micros(attempt.ended_at))
+      ("exit_code", or_null(attempt.exit_code))
+      ("signal", or_null(attempt.signal))
+      ("verdict", name(attempt.verdict))
+      ("message", attempt.message).take();
+  // clang-format on
+}
+
+Attempt read_attempt(const Json& json) {
+  Attempt attempt;
+  for (const Json& gpu : list_in(json, "gpus")) {
+    attempt.gpus.push_back({gpu.at("uuid"), gpu.at("index"), gpu.at("reserved"), gpu.at("whole")});
+  }
+  attempt.started_at = sound(time_in(json, "started_at"));
+  attempt.ended_at = time_in(json, "ended_at");
+  attempt.exit_code = optional_member<int>(json, "exit_code");
+  attempt.signal = optional_member<int>(json, "signal");
+  attempt.verdict = verdict_in(json);
+  attempt.message = json.value("message", "");
+  return attempt;
+}
+
+Json trial_json(const Trial& trial) {
+  return {{"sweep", number(trial.sweep)},
+          {"number", trial.number},
+          {"params", trial.params},
+          {"metric", metric_json(trial.metric)},
+          {"dialect", dialects[trial.dialect]},
+          {"replayed", trial.replayed},
+          {"interrupted", trial.interrupted}};
+}
+
+Trial read_trial(const Json& json) {
+  Trial trial;
+  trial.sweep = SweepId{json.at("sweep").get<std::int64_t>()};
+  trial.number = json.at("number");
+  trial.params = json.at("params");
+  trial.metric = metric_from(json.at("metric"));
+  trial.dialect = sound(dialects.find(json.at("dialect").get<std::string>()));
+  trial.replayed = json.at("replayed");
+  trial.interrupted = json.at("interrupted");
+  return trial;
+}
+
+Json reports_json(const Reports& reports) {
+  Json metrics;
+  // JSON has no NaN and no infinities, so those are text.
+  for (const auto& [metric, value] : reports.metrics)
+    metrics[metric] = std::isfinite(value) ? Json(value) : Json(real_text(value));
+  // clang-format off
+  return Members()
+      ("metrics", std::move(metrics))
+      ("objective", or_null(reports.objective))
+      ("done", or_null(reports.done))
+      ("total", or_null(reports.total))
+      ("extra_finals", reports.extra_finals > 0 ? Json(reports.extra_finals) : Json()).take();
+  // clang-format on
+}
+
+Reports read_reports(const Json& json) {
+  Reports reports;
+  for (const auto& [metric, value] : list_in(json, "metrics").items()) {
+    reports.metrics.emplace_back(
+        metric, value.is_string() ? sound(parse_real(value.get<std::string>())) : value.get<double>());
+  }
+  reports.objective = optional_member<double>(json, "objective");
+  reports.done = optional_member<std::int64_t>(json, "done");
+  reports.total = optional_member<std::int64_t>(json, "total");
+  reports.extra_finals = json.value("extra_finals", 0);
+  return reports;
+}
+
+template <typename Ending>
+Json ending_json(const std::optional<Ending>& ending) {
+  return ending ? Json{{"state", to_string(ending->state)}, {"message", ending->message}} : Json();
+}
+
+}  // namespace
+
+std::string body_of(const Job& job) {
+  Json attempts;
+  for (const Attempt& attempt : job.attempts) attempts.push_back(attempt_json(attempt));
+  // clang-format off
+  return json_text(Members()
+      ("command", command_json(job.command))
+      ("options", options_json(options_of(job.request)))
+      ("trial", job.trial ? trial_json(*job.trial) : Json())
+      ("client", os_string_json(job.client))
+      ("state", to_string(job.state))
+      ("paused", job.paused)
+      ("interruption", ending_json(job.interruption))
+      ("retries_used", job.retries_used > 0 ? Json(job.retries_used) : Json())
+      ("attempts", std::move(attempts))
+      ("reports", reports_json(job.reports))
+      ("peak_vram", or_null(job.peak_vram))
+      ("notes", job.notes)
+      ("verdict", name(job.verdict))
+      ("message", job.message)
+      ("submitted_at", micros(job.submitted_at))
+      ("ended_at", micros(job.ended_at)).take());
+  // clang-format on
+}
+
+Job read_job(std::string_view body) {
+  const Json json = Json::parse(body);
+  Job job;
+  job.command = sound(command_from(json.at("command")));
+  sound(set_options(job.request, sound(options_from(json.value("options", Json::object())))));
+  if (json.contains("trial")) job.trial = read_trial(json.at("trial"));
+  if (json.contains("client")) job.client = os_string_from(json.at("client"));
+  job.state = sound(parse_job_state(json.at("state").get<std::string>()));
+  job.paused = json.value("paused", false);
+  if (const auto why = optional_member<Json>(json, "interruption")) {
+    job.interruption = {sound(parse_job_state(why->at("state").get<std::string>())), why->at("message")};
+  }
+  job.retries_used = json.value("retries_used", 0);
+  for (const Json& attempt : list_in(json, "attempts")) job.attempts.push_back(read_attempt(attempt));
+  if (json.contains("reports")) job.reports = read_reports(json.at("reports"));
+  job.peak_vram = optional_member<Bytes>(json, "peak_vram");
+  job.notes = json.value("notes", job.notes);
+  job.verdict = verdict_in(json);
+  job.message = json.value("message", "");
+  job.submitted_at = sound(time_in(json, "submitted_at"));
+  job.ended_at = time_in(json, "ended_at");
+  if (job.state == JobState::running && job.attempts.empty())
+    throw DatabaseError("a running job has no attempt");
+  return job;
+}
+
+std::string body_of(const Sweep& sweep) {
+  // clang-format off
+  return json_text(Members()
+      ("trials", or_null(sweep.trials))
+      ("concurrency", or_null(sweep.concurrency))
+      ("state", to_string(sweep.state))
+      ("ending", ending_json(sweep.ending))
+      ("drawn", sweep.drawn)
+      ("watched_from", sweep.failures.first_trial)
+      ("failed_among_first", sweep.failures.among_first)
+      ("failed_in_a_row", sweep.failures.in_a_row)
+      ("gpu_use", gpu_uses[sweep.gpu_use])
+      ("warnings", sweep.warnings)
+      ("spent", sweep.spent.count())
+      ("running_since", micros(sweep.running_since))
+      ("submitted_at", micros(sweep.submitted_at))
+      ("ended_at", micros(sweep.ended_at)).take());
+  // clang-format on
+}
+
+Sweep read_sweep(std::string_view body) {
+  const Json json = Json::parse(body);
+  Sweep sweep;
+  sweep.trials = optional_member<int>(json, "trials");
+  sweep.concurrency = optional_member<int>(json, "concurrency");
+  sweep.state = sound(parse_sweep_state(json.at("state").get<std::string>()));
+  if (const auto ending = optional_member<Json>(json, "ending")) {
+    sweep.ending = {sound(parse_sweep_state(ending->at("state").get<std::string>())), ending->at("message")};
+  }
+  sweep.drawn = json.at("drawn");
+  sweep.failures = {json.at("watched_from"), json.at("failed_among_first"), json.at("failed_in_a_row")};
+  sweep.gpu_use = sound(gpu_uses.find(json.at("gpu_use").get<std::string>()));
+  sweep.warnings = json.value("warnings", sweep.warnings);
+  sweep.spent = Duration(json.at("spent").get<std::int64_t>());
+  sweep.running_since = time_in(json, "running_since");
+  sweep.submitted_at = sound(time_in(json, "submitted_at"));
+  sweep.ended_at = time_in(json, "ended_at");
+  return sweep;
+}
+
+std::string body_of(const SweepSpec& spec) { return json_text(sweep_spec_json(spec)); }
+
+SweepSpec read_spec(std::string_view body) { return sound(sweep_spec_from(Json::parse(body))); }
+
+std::string body_of(const Context& context) { return json_text(context_json(context)); }
+
+Context read_context(std::string_view body) { return sound(context_from(Json::parse(body))); }
+
+}  // namespace gpuherd::store

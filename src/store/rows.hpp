@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/sweep.hpp"
+
+// The JSON bodies of rows. Later versions must go on reading these forms. A body leaves out the id, the
+// context and a sweep's spec, which are stored beside it. The readers throw at a damaged one.
+
+namespace gpuherd::store {
+
+std::string body_of(const core::Job& job);
+std::string body_of(const core::Sweep& sweep);
+std::string body_of(const core::SweepSpec& spec);
+std::string body_of(const core::Context& context);
+
+core::Job read_job(std::string_view body);
+core::Sweep read_sweep(std::string_view body);
+core::SweepSpec read_spec(std::string_view body);
+core::Context read_context(std::string_view body);
+
+}  // namespace gpuherd::store

@@ -1,0 +1,203 @@
+#include "store/store.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "store/rows.hpp"
+
+namespace gpuherd::store {
+namespace {
+
+using namespace core;
+
+constexpr Duration receipt_lifetime = 24h;
+
+/// FNV-1a. It is stored, so it must not change with the standard library, as std::hash may.
+std::int64_t digest_of(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return static_cast<std::int64_t>(hash);
+}
+
+template <typename T>
+std::optional<T> first_of(std::vector<T> items) {
+  if (items.empty()) return std::nullopt;
+  return std::move(items.front());
+}
+
+JobState state_named(std::string_view name) {
+  const Result<JobState> state = parse_job_state(name);
+  if (!state) throw DatabaseError(state.error().message);
+  return *state;
+}
+
+}  // namespace
+
+Store::Store(Database& database)
+    : database_(database), revision_(database.integer("SELECT max(revision) FROM jobs")) {}
+
+void Store::add(std::vector<Job>& jobs) {
+  SharedContext given;
+  SharedContext shared;
+  std::int64_t context = 0;
+  for (Job& job : jobs) {
+    if (job.context != given) {
+      shared = given = job.context;
+      context = intern(shared);
+    }
+    job.context = shared;
+    database_.run("INSERT INTO jobs (id, context, state, body) VALUES (?, ?, ?, ?)", number(job.id), context,
+                  to_string(job.state), body_of(job));
+  }
+}
+
+void Store::add(Sweep& sweep) {
+  sweep.id = SweepId{database_.integer("SELECT max(id) FROM sweeps") + 1};
+  database_.run("INSERT INTO sweeps VALUES (?, ?, 0, ?)", number(sweep.id), intern(sweep.context),
+                body_of(sweep));
+  database_.run("INSERT INTO specs VALUES (?, ?)", number(sweep.id), body_of(*sweep.spec));
+}
+
+void Store::add_trial(const Job& trial) {
+  database_.run(
+      "INSERT INTO jobs (id, context, sweep, state, body) SELECT ?, context, id, ?, ? FROM sweeps WHERE id = "
+      "?",
+      number(trial.id), to_string(trial.state), body_of(trial), number(trial.trial->sweep));
+}
+
+void Store::save(const Job& job) {
+  std::optional<std::int64_t> revision;
+  // Following the clock keeps revisions rising even when the job that had the highest has been reopened.
+  if (job.ended_at) revision = revision_ = std::max(revision_ + 1, job.ended_at->time_since_epoch().count());
+  database_.run("UPDATE jobs SET state = ?, revision = ?, loss = ?, body = ? WHERE id = ?",
+                to_string(job.state), revision, loss_of(job), body_of(job), number(job.id));
+}
+
+void Store::save(const Sweep& sweep) {
+  database_.run("UPDATE sweeps SET ended = ?, body = ? WHERE id = ?", std::int64_t{has_ended(sweep.state)},
+                body_of(sweep), number(sweep.id));
+}
+
+std::int64_t Store::intern(SharedContext& context) {
+  const std::string body = body_of(*context);
+  const std::int64_t digest = digest_of(body);
+  std::int64_t id = database_.integer("SELECT id FROM contexts WHERE digest = ? AND body = ?", digest, body);
+  if (id == 0) {
+    database_.run("INSERT INTO contexts (digest, body) VALUES (?, ?)", digest, body);
+    id = database_.integer("SELECT last_insert_rowid()");
+  }
+  if (SharedContext known = contexts_[id].lock()) context = std::move(known);
+  cache(id, context);
+  return id;
+}
+
+Store::SharedContext Store::context(std::int64_t id) {
+  if (SharedContext known = contexts_[id].lock()) return known;
+  Rows rows = database_.query("SELECT body FROM contexts WHERE id = ?", id);
+  if (!rows.next()) throw DatabaseError("a job's environment is missing");
+  auto context = std::make_shared<const Context>(read_context(rows.text(0)));
+  cache(id, context);
+  return context;
+}
+
+void Store::cache(std::int64_t id, const SharedContext& context) {
+  contexts_[id] = context;
+  if (std::has_single_bit(contexts_.size()))
+    std::erase_if(contexts_, [](const auto& entry) { return entry.second.expired(); });
+}
+
+std::vector<Job> Store::jobs_in(Rows rows) {
+  std::vector<Job> jobs;
+  while (rows.next()) {
+    Job& job = jobs.emplace_back(read_job(rows.text(2)));
+    job.id = JobId{rows.integer(0)};
+    job.context = context(rows.integer(1));
+  }
+  if (!std::ranges::is_sorted(jobs, {}, &Job::id)) std::ranges::sort(jobs, {}, &Job::id);
+  return jobs;
+}
+
+std::optional<Job> Store::job(JobId id) {
+  return first_of(jobs_in(database_.query("SELECT id, context, body FROM jobs WHERE id = ?", number(id))));
+}
+
+std::optional<JobState> Store::state_of(JobId id) {
+  Rows rows = database_.query("SELECT state FROM jobs WHERE id = ?", number(id));
+  return rows.next() ? std::optional(state_named(rows.text(0))) : std::nullopt;
+}
+
+JobId Store::last_job() { return JobId{database_.integer("SELECT max(id) FROM jobs")}; }
+
+std::vector<Job> Store::unfinished_jobs() {
+  return jobs_in(database_.query("SELECT id, context, body FROM jobs WHERE revision IS NULL"));
+}
+
+std::vector<Job> Store::last_ended_jobs(std::int64_t count) {
+  return jobs_in(database_.query(
+      "SELECT id, context, body FROM jobs WHERE revision IS NOT NULL ORDER BY revision DESC LIMIT ?", count));
+}
+
+std::vector<Job> Store::ended_jobs(std::optional<JobState> state) {
+  const std::optional<std::string_view> name = state ? std::optional(to_string(*state)) : std::nullopt;
+  return jobs_in(
+      database_.query("SELECT id, context, body FROM jobs NOT INDEXED WHERE revision IS NOT NULL AND state = "
+                      "coalesce(?, state)",
+                      name));
+}
+
+std::vector<Job> Store::trials(SweepId sweep) {
+  return jobs_in(database_.query("SELECT id, context, body FROM jobs WHERE sweep = ?", number(sweep)));
+}
+
+std::vector<Job> Store::trials_ended_since(SweepId sweep, std::int64_t revision) {
+  return jobs_in(database_.query("SELECT id, context, body FROM jobs WHERE sweep = ? AND revision > ?",
+                                 number(sweep), revision));
+}
+
+std::vector<Sweep> Store::sweeps_in(Rows rows) {
+  std::vector<Sweep> sweeps;
+  while (rows.next()) {
+    Sweep& sweep = sweeps.emplace_back(read_sweep(rows.text(2)));
+    sweep.id = SweepId{rows.integer(0)};
+    sweep.context = context(rows.integer(1));
+    sweep.spec = std::make_shared<const SweepSpec>(read_spec(rows.text(3)));
+  }
+  return sweeps;
+}
+
+std::optional<Sweep> Store::sweep(SweepId id) {
+  return first_of(sweeps_in(database_.query(
+      "SELECT id, context, sweeps.body, specs.body FROM sweeps JOIN specs ON sweep = id WHERE id = ?",
+      number(id))));
+}
+
+std::vector<Sweep> Store::sweeps(bool live_only) {
+  return sweeps_in(
+      database_.query("SELECT id, context, sweeps.body, specs.body FROM sweeps JOIN specs ON sweep = id "
+                      "WHERE NOT (? AND ended) ORDER BY id",
+                      std::int64_t{live_only}));
+}
+
+SweepSummary Store::summary(SweepId id) {
+  SweepSummary summary;
+  Rows counts =
+      database_.query("SELECT state, count(*) FROM jobs WHERE sweep = ? GROUP BY state", number(id));
+  while (counts.next()) summary.counts[state_named(counts.text(0))] = counts.integer(1);
+  summary.best = first_of(jobs_in(database_.query(
+      "SELECT id, context, body FROM jobs WHERE sweep = ? AND loss IS NOT NULL ORDER BY loss, id LIMIT 1",
+      number(id))));
+  return summary;
+}
+
+std::optional<std::string> Store::receipt(const std::string& key) {
+  Rows rows = database_.query("SELECT answer FROM receipts WHERE key = ?", key);
+  return rows.next() ? std::optional<std::string>(rows.text(0)) : std::nullopt;
+}
+
+void Store::add_receipt(const std::string& key, const std::string& answer, Time now) {
+  database_.run("DELETE FROM receipts WHERE at < ?", (now - receipt_lifetime).time_since_epoch().count());
+  database_.run("INSERT OR IGNORE INTO receipts VALUES (?, ?, ?)", key, now.time_since_epoch().count(),
+                answer);
+}
+
+}  // namespace gpuherd::store

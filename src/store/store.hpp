@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/sweep.hpp"
+#include "store/sqlite.hpp"
+
+namespace gpuherd::store {
+
+struct SweepSummary {
+  std::map<core::JobState, std::int64_t> counts;
+  std::optional<core::Job> best;
+};
+
+/// The queries. Only `Worker` has one, and it catches what they throw.
+class Store {
+ public:
+  explicit Store(Database& database);
+
+  /// Also makes the context the one copy in memory of all that are equal to it.
+  void add(std::vector<core::Job>& jobs);
+  /// The same, and gives the sweep its id.
+  void add(core::Sweep& sweep);
+  void add_trial(const core::Job& trial);
+  void save(const core::Job& job);
+  void save(const core::Sweep& sweep);
+
+  std::optional<core::Job> job(core::JobId id);
+  std::optional<core::JobState> state_of(core::JobId id);
+  core::JobId last_job();
+  /// Every list of jobs is in order of id.
+  std::vector<core::Job> unfinished_jobs();
+  std::vector<core::Job> last_ended_jobs(std::int64_t count);
+  std::vector<core::Job> ended_jobs(std::optional<core::JobState> state);
+  std::vector<core::Job> trials(core::SweepId sweep);
+  std::vector<core::Job> trials_ended_since(core::SweepId sweep, std::int64_t revision);
+  /// Every job that ends from now on has a higher one.
+  [[nodiscard]] std::int64_t revision() const { return revision_; }
+
+  std::optional<core::Sweep> sweep(core::SweepId id);
+  std::vector<core::Sweep> sweeps(bool live_only);
+  SweepSummary summary(core::SweepId id);
+
+  /// The answer that the request with this key was given, if that was within a day or so.
+  std::optional<std::string> receipt(const std::string& key);
+  void add_receipt(const std::string& key, const std::string& answer, Time now);
+
+  /// Must follow a rollback, after which ids may be given again.
+  void forget_cached() { contexts_.clear(); }
+
+ private:
+  using SharedContext = std::shared_ptr<const core::Context>;
+
+  std::int64_t intern(SharedContext& context);
+  SharedContext context(std::int64_t id);
+  void cache(std::int64_t id, const SharedContext& context);
+  std::vector<core::Job> jobs_in(Rows rows);
+  std::vector<core::Sweep> sweeps_in(Rows rows);
+
+  Database& database_;
+  std::int64_t revision_;
+  std::map<std::int64_t, std::weak_ptr<const core::Context>> contexts_;
+};
+
+}  // namespace gpuherd::store
