@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+
+#include "core/job.hpp"
+#include "core/outcome.hpp"
+#include "keeper/record.hpp"
+#include "output/summary.hpp"
+
+namespace gpuherd::exec {
+
+/// What the entries of one record add up to.
+class History {
+ public:
+  explicit History(const output::Objective& objective) : summary_(objective) {}
+
+  void add(const keeper::Entry& entry);
+
+  /// The keeper's pid, once it has said that it is about to run the command.
+  [[nodiscard]] std::optional<pid_t> keeper() const { return keeper_; }
+  [[nodiscard]] bool complete() const { return clean_.has_value(); }
+  [[nodiscard]] bool has_reports() const { return has_reports_; }
+
+  /// The job's reports, if they have changed since the last call.
+  std::optional<core::Reports> take_reports();
+
+  /// For a record that will get no more entries. `silence` is why a job that started has no exit.
+  [[nodiscard]] core::Outcome outcome(core::Lost silence, Time now) const;
+
+ private:
+  output::Summary summary_;
+  std::optional<std::int64_t> done_;
+  std::optional<std::int64_t> total_;
+  bool has_reports_ = false;
+  bool changed_ = false;
+
+  std::optional<pid_t> keeper_;
+  std::optional<keeper::StopCause> stopped_;
+  std::optional<keeper::NotStarted> not_started_;
+  std::optional<keeper::Aborted> aborted_;
+  std::optional<keeper::Exited> exited_;
+  std::optional<keeper::Clean> clean_;
+};
+
+}  // namespace gpuherd::exec

@@ -1,0 +1,232 @@
+#include "exec/local.hpp"
+
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "base/clock.hpp"
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "exec/orders.hpp"
+#include "keeper/bell.hpp"
+
+namespace gpuherd::exec {
+namespace {
+
+using keeper::AttemptKey;
+
+/// Catches lost rings, and keepers that died with no spawner to say so.
+constexpr Duration poll_interval = 1s;
+/// While a stop waits for the keeper to say who it is.
+constexpr Duration hurried_interval = 5ms;
+
+/// On a fuller disk a job would start only to fail at its first line of output, and the next one too.
+constexpr Bytes least_free_space = 256_KiB;
+
+Status check_space(const std::string& folder) {
+  struct statvfs disk{};
+  if (::statvfs(folder.c_str(), &disk) != 0 || disk.f_blocks == 0) return {};
+  if (std::cmp_greater_equal(disk.f_bavail * disk.f_frsize, least_free_space.count)) return {};
+  return failure("the disk that holds {} is full; free some space and work goes on", folder);
+}
+
+template <typename To, typename From>
+std::vector<To> convert_grants(const std::vector<From>& grants) {
+  std::vector<To> converted;
+  converted.reserve(grants.size());
+  for (const From& grant : grants)
+    converted.push_back({grant.uuid, grant.index, grant.reserved, grant.whole});
+  return converted;
+}
+
+void keep_record(const keeper::Spool& spool, AttemptKey key) {
+  if (make_folders(spool.shelf(key.job)))
+    std::rename(spool.live_record(key).c_str(), spool.record(key).c_str());
+}
+
+}  // namespace
+
+LocalExecutor::LocalExecutor(Loop& loop, const std::string& state_folder, Duration kill_grace, Sink sink)
+    : loop_(loop),
+      spool_(state_folder),
+      kill_grace_(kill_grace),
+      sink_(std::move(sink)),
+      spawner_(state_folder),
+      poll_(loop) {}
+
+void LocalExecutor::start(const core::Job& job) {
+  const Status launched = launch(job);
+  if (!launched)
+    sink_(core::event::Ended{job.id, {.at = wall_now(), .how = core::NeverRan{launched.error().message}}});
+}
+
+Status LocalExecutor::launch(const core::Job& job) {
+  keeper::Order order = order_for(job, spool_.job_folder(number(job.id)));
+  order.mark = random_mark();
+  order.kill_grace = kill_grace_;
+  const core::Attempt& attempt = job.attempts.back();
+  keeper::Placed placed{attempt.started_at, boot_id(), order.mark,
+                        convert_grants<keeper::Grant>(attempt.gpus)};
+
+  GPUHERD_TRY(check_space(spool_.live_folder()));
+  Result<Fd> record = keeper::create_record(spool_.live_record(order.key), placed);
+  if (!record) {
+    GPUHERD_TRY(make_folders(spool_.live_folder()));  // For the next try, if someone has removed it.
+    return record.error();
+  }
+  GPUHERD_TRY(spawner_.send(order, *record));
+  follow(job, std::move(placed));
+  return {};
+}
+
+void LocalExecutor::follow(const core::Job& job, keeper::Placed placed) {
+  const AttemptKey key{number(job.id), job.attempt()};
+  keeper::Order clean_up{.key = key, .mark = placed.mark, .kill_grace = kill_grace_, .clean_up_only = true};
+  if (job.trial) {
+    keeper::Order full = order_for(job, "");
+    clean_up.objective = std::move(full.objective);
+    clean_up.nni_metrics = std::move(full.nni_metrics);
+  }
+  const core::Lost silence = placed.boot == boot_id() ? core::Lost::keeper_killed : core::Lost::reboot;
+  followed_.emplace(
+      key, Followed{std::move(placed), std::move(clean_up), keeper::RecordReader(spool_.live_record(key)),
+                    History(objective_of(job)), silence});
+  look_again_in(poll_interval);
+}
+
+Status LocalExecutor::adopt(std::vector<core::Job>& unfinished) {
+  GPUHERD_TRY(make_folders(spool_.live_folder()));
+  bell_.emplace(loop_, GPUHERD_TRY(keeper::open_bell(spool_.bell())), [this] {
+    for (const AttemptKey key : keeper::read_rings(bell_->fd())) look(key);
+  });
+
+  const std::vector<AttemptKey> live = GPUHERD_TRY(spool_.live());
+  for (const core::Job& job : unfinished) {
+    if (job.state != core::JobState::running ||
+        std::ranges::binary_search(live, AttemptKey{number(job.id), job.attempt()}))
+      continue;
+    sink_(core::event::Ended{job.id, {.at = wall_now(), .how = core::Lost::record_gone}});
+  }
+  for (const AttemptKey key : live) {
+    const auto job = std::ranges::lower_bound(unfinished, core::JobId{key.job}, {}, &core::Job::id);
+    const bool current = job != unfinished.end() && number(job->id) == key.job &&
+                         key.attempt == job->attempt() + (job->state == core::JobState::waiting ? 1 : 0);
+    if (current) {
+      GPUHERD_TRY(adopt_one(*job, key));
+    } else {
+      keep_record(spool_, key);  // Its end was stored, and the daemon died before it could retire it.
+    }
+  }
+  if (!followed_.empty()) look_again_in({});
+  return {};
+}
+
+Status LocalExecutor::adopt_one(core::Job& job, AttemptKey key) {
+  const std::vector<keeper::Entry> entries =
+      GPUHERD_TRY(keeper::RecordReader(spool_.live_record(key)).read_more());
+  const auto* placed = entries.empty() ? nullptr : std::get_if<keeper::Placed>(&entries.front());
+  if (placed == nullptr) {
+    // The daemon died as it made the record, or the power failed before its first line was on disk.
+    ::unlink(spool_.live_record(key).c_str());
+    if (job.state == core::JobState::running)
+      sink_(core::event::Ended{job.id, {.at = wall_now(), .how = core::Lost::reboot}});
+    return {};
+  }
+  if (job.state == core::JobState::waiting)
+    begin_attempt(job, convert_grants<core::Grant>(placed->gpus), placed->at);
+  follow(job, *placed);
+  return {};
+}
+
+void LocalExecutor::stop(core::JobId job, int attempt) {
+  const auto followed = followed_.find({number(job), attempt});
+  if (followed == followed_.end()) return;
+  followed->second.stop_wanted = true;
+  look(followed->first);
+}
+
+void LocalExecutor::look(AttemptKey key) {
+  const auto followed = followed_.find(key);
+  if (followed == followed_.end()) return;
+  Followed& attempt = followed->second;
+
+  const Status read = catch_up(key, attempt);
+  if (!read && read.error().system_code == ENOENT) return replace_record(key, attempt);
+  if (attempt.history.complete()) return end(key, attempt);
+  if (attempt.stop_wanted && attempt.history.keeper()) {
+    attempt.stop_wanted = !keeper::ask_to_stop(*attempt.history.keeper(), spool_.live_record(key));
+  } else if (attempt.stop_wanted) {
+    look_again_in(hurried_interval);
+  }
+  if (!read) return;
+  // A long record is read a piece at a time, so that it holds nothing else up.
+  if (!attempt.reader.at_end()) return look_again_in({});
+  check_keeper(key, attempt);
+}
+
+Status LocalExecutor::catch_up(AttemptKey key, Followed& attempt) {
+  for (const keeper::Entry& entry : GPUHERD_TRY(attempt.reader.read_more())) attempt.history.add(entry);
+  if (std::optional<core::Reports> reports = attempt.history.take_reports()) {
+    sink_(core::event::Reported{core::JobId{key.job}, std::move(*reports)});
+  }
+  return {};
+}
+
+/// If the record is unlocked and unfinished, its keeper has died. Whatever fails here is tried again
+/// at the next poll.
+void LocalExecutor::check_keeper(AttemptKey key, Followed& attempt) {
+  const Result<std::optional<Fd>> claimed = keeper::claim_record(spool_.live_record(key));
+  if (!claimed || !*claimed) return;
+  // The keeper may have written more between the last read and its end.
+  if (!catch_up(key, attempt)) return;
+  if (!attempt.reader.at_end()) return look_again_in({});
+  const bool may_have_run = attempt.history.keeper() || attempt.silence == core::Lost::record_gone;
+  if (attempt.history.complete() || !may_have_run) return end(key, attempt);
+  (void)spawner_.send(attempt.clean_up, **claimed);
+}
+
+/// Someone has deleted the record of a job that may still run. A new one lets a keeper end it.
+void LocalExecutor::replace_record(AttemptKey key, Followed& attempt) {
+  if (!make_folders(spool_.live_folder()) || !keeper::create_record(spool_.live_record(key), attempt.placed))
+    return;
+  attempt.reader = keeper::RecordReader(spool_.live_record(key));
+  attempt.silence = core::Lost::record_gone;
+  check_keeper(key, attempt);
+}
+
+void LocalExecutor::end(AttemptKey key, Followed& attempt) {
+  if (attempt.history.has_reports()) with_reports_.insert(key);
+  core::Outcome outcome = attempt.history.outcome(attempt.silence, wall_now());
+  followed_.erase(key);
+  if (followed_.empty()) poll_.cancel();
+  sink_(core::event::Ended{core::JobId{key.job}, std::move(outcome)});
+}
+
+void LocalExecutor::look_at_all() {
+  look_again_in(poll_interval);
+  for (auto next = followed_.begin(); next != followed_.end();) look((next++)->first);
+}
+
+void LocalExecutor::look_again_in(Duration delay) {
+  const Instant at = steady_now() + delay;
+  if (poll_.pending() && poll_at_ <= at) return;
+  poll_at_ = at;
+  poll_.at(at, [this] { look_at_all(); });
+}
+
+void LocalExecutor::retire(core::JobId job, int attempt) {
+  const AttemptKey key{number(job), attempt};
+  if (with_reports_.erase(key) > 0) return keep_record(spool_, key);
+  ::unlink(spool_.live_record(key).c_str());
+}
+
+std::optional<core::JobId> LocalExecutor::job_wearing(Mark mark) const {
+  for (const auto& [key, attempt] : followed_) {
+    if (attempt.placed.mark == mark) return core::JobId{key.job};
+  }
+  return std::nullopt;
+}
+
+}  // namespace gpuherd::exec

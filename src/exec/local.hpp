@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "base/loop.hpp"
+#include "exec/executor.hpp"
+#include "exec/history.hpp"
+#include "keeper/spawner.hpp"
+
+namespace gpuherd::exec {
+
+/// Runs attempts on this machine, each under a keeper, and follows them through their records alone.
+/// So one that it started and one that it adopted are the same to it.
+class LocalExecutor final : public Executor {
+ public:
+  LocalExecutor(Loop& loop, const std::string& state_folder, Duration kill_grace, Sink sink);
+
+  [[nodiscard]] bool picks_cards() const override { return false; }
+  void start(const core::Job& job) override;
+  void stop(core::JobId job, int attempt) override;
+  Status adopt(std::vector<core::Job>& unfinished) override;
+  void retire(core::JobId job, int attempt) override;
+  [[nodiscard]] std::optional<core::JobId> job_wearing(Mark mark) const override;
+
+ private:
+  struct Followed {
+    keeper::Placed placed;
+    keeper::Order clean_up;  ///< What finishes the record if its keeper dies.
+    keeper::RecordReader reader;
+    History history;
+    core::Lost silence = core::Lost::keeper_killed;
+    bool stop_wanted = false;
+  };
+
+  Status launch(const core::Job& job);
+  Status adopt_one(core::Job& job, keeper::AttemptKey key);
+  void follow(const core::Job& job, keeper::Placed placed);
+  void look(keeper::AttemptKey key);
+  void look_at_all();
+  void look_again_in(Duration delay);
+  Status catch_up(keeper::AttemptKey key, Followed& attempt);
+  void check_keeper(keeper::AttemptKey key, Followed& attempt);
+  void replace_record(keeper::AttemptKey key, Followed& attempt);
+  void end(keeper::AttemptKey key, Followed& attempt);
+
+  Loop& loop_;
+  keeper::Spool spool_;
+  Duration kill_grace_;
+  Sink sink_;
+  keeper::Spawner spawner_;
+  std::optional<Watch> bell_;
+  Timer poll_;
+  Instant poll_at_;
+  std::map<keeper::AttemptKey, Followed> followed_;
+  std::set<keeper::AttemptKey> with_reports_;  ///< Ended and not retired, with a record worth keeping.
+};
+
+}  // namespace gpuherd::exec

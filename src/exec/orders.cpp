@@ -1,0 +1,104 @@
+#include "exec/orders.hpp"
+
+#include <algorithm>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+
+namespace gpuherd::exec {
+namespace {
+
+class Environment {
+ public:
+  explicit Environment(std::vector<std::string>& entries) : entries_(entries) {}
+
+  void unset(std::string_view name) {
+    std::erase_if(entries_, [&](std::string_view entry) {
+      return entry.starts_with(name) && entry.substr(name.size()).starts_with('=');
+    });
+  }
+
+  void set(std::string_view name, std::string_view value) {
+    unset(name);
+    entries_.push_back(strfmt("{}={}", name, value));
+  }
+
+ private:
+  std::vector<std::string>& entries_;
+};
+
+std::string device_list(const core::Job& job) {
+  std::vector<std::string> indices;
+  if (job.attempts.empty()) return "";
+  for (const core::Grant& grant : job.attempts.back().gpus) indices.push_back(std::to_string(grant.index));
+  return join(indices, ",");
+}
+
+/// Both `nni` 2.10 and 3.0 fall back to files for parameters and results, which needs no server.
+void speak_nni(keeper::Order& order, const core::Job& job, const std::string& dir) {
+  const core::Trial& trial = *job.trial;
+  Environment environment(order.environment);
+  environment.set("NNI_PLATFORM", "local");
+  environment.set("NNI_EXP_ID", to_string(trial.sweep));
+  environment.set("NNI_TRIAL_JOB_ID", strfmt("j{}", job.id));
+  environment.set("NNI_TRIAL_SEQ_ID", std::to_string(trial.number));
+  environment.set("NNI_SYS_DIR", dir);
+  environment.set("NNI_OUTPUT_DIR", dir);
+  environment.set("NNI_CODE_DIR", order.folder);
+  // Unless this is set, importing nni diverts Python's output into a file of its own.
+  environment.set("REUSE_MODE", "false");
+  for (const char* name : {"NNI_TRIAL_COMMAND_CHANNEL", "MULTI_PHASE", "SDK_PROCESS"})
+    environment.unset(name);
+
+  order.files.emplace_back(
+      "parameter.cfg",
+      strfmt(
+          R"({{"parameter_id": {}, "parameter_source": "algorithm", "parameters": {}, "parameter_index": 0}})",
+          trial.number, trial.params));
+  order.nni_metrics = ".nni/metrics";
+}
+
+}  // namespace
+
+output::Objective objective_of(const core::Job& job) {
+  if (!job.trial) return {};
+  const core::MetricSpec& metric = job.trial->metric;
+  return {metric.name, metric.goal == core::Goal::maximize, metric.use_last, metric.regex, metric.step};
+}
+
+keeper::Order order_for(const core::Job& job, const std::string& dir) {
+  const core::Context& context = *job.context;
+  keeper::Order order{.key = {number(job.id), job.attempt()},
+                      .command = job.command,
+                      .environment = context.environment,
+                      .folder = context.folder,
+                      .umask = static_cast<mode_t>(context.umask),
+                      .time_limit = job.request.time,
+                      .client = job.client};
+  for (const auto& [name, resource] : inherited_limits) {
+    const auto limit = context.limits.find(std::string(name));
+    if (limit != context.limits.end()) order.limits.emplace_back(resource, limit->second);
+  }
+
+  Environment environment(order.environment);
+  environment.set("GPUHERD_JOB_ID", to_string(job.id));
+  environment.set("GPUHERD_JOB_DIR", dir);
+  environment.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+  environment.set("CUDA_VISIBLE_DEVICES", device_list(job));
+  environment.unset("GPUHERD_PARAMS");
+  if (!context.variable("PYTHONUNBUFFERED")) environment.set("PYTHONUNBUFFERED", "1");
+  if (!job.trial) return order;
+
+  environment.set("GPUHERD_PARAMS", job.trial->params);
+  order.files.emplace_back("params.json", job.trial->params);
+  speak_nni(order, job, dir);
+  if (job.trial->dialect == core::SweepSpec::Dialect::nni) {
+    environment.set("PWD", order.folder);
+  } else {
+    // NNI's objective is called `default`, which a line such as "(default: 10)" must not report.
+    order.objective = objective_of(job);
+  }
+  return order;
+}
+
+}  // namespace gpuherd::exec

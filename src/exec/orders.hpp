@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "core/job.hpp"
+#include "keeper/order.hpp"
+
+namespace gpuherd::exec {
+
+/// What runs the latest attempt of `job`, on that attempt's cards and with `dir` as its own folder:
+/// its environment, and for a trial the files from which it reads its parameters.
+keeper::Order order_for(const core::Job& job, const std::string& dir);
+
+output::Objective objective_of(const core::Job& job);
+
+}  // namespace gpuherd::exec

@@ -1,0 +1,50 @@
+#include "exec/script.hpp"
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "exec/orders.hpp"
+
+namespace gpuherd::exec {
+namespace {
+
+bool is_shell_name(std::string_view name) {
+  constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+  return !name.empty() && name.find_first_not_of(letters) == std::string_view::npos &&
+         (name[0] < '0' || name[0] > '9');
+}
+
+}  // namespace
+
+Result<std::string> write_replay_script(const core::Job& job, const std::string& dir) {
+  keeper::Order order = order_for(job, dir);
+  std::string variables;
+  std::string devices;
+  for (const std::string_view entry : order.environment) {
+    const std::string_view name = entry.substr(0, entry.find('='));
+    if (name == "CUDA_VISIBLE_DEVICES") {
+      devices = entry;
+    } else if (is_shell_name(name) && name != entry) {
+      // `command` keeps a shell from exiting at a name that it holds read-only.
+      variables += strfmt("command export {} 2>/dev/null\n", shell_quote(entry));
+    }
+  }
+  order.files.emplace_back("environment", variables);
+  if (!order.nni_metrics.empty()) order.files.emplace_back(order.nni_metrics, "");
+  for (const auto& [name, content] : order.files) {
+    const std::string path = strfmt("{}/{}", dir, name);
+    GPUHERD_TRY(make_folders(path.substr(0, path.rfind('/'))));
+    GPUHERD_TRY(write_file(path, content));
+  }
+
+  return strfmt(
+      "#!/bin/sh\n"
+      "# Runs job {} again, without gpuherd. Nothing checks that its cards are free.\n"
+      "cd {} || exit\n"
+      "umask {:03o}\n"
+      "exec env -i {} /bin/sh -c '. \"$0\"; exec \"$@\"' {} \\\n"
+      "  {}\n",
+      job.id, shell_quote(order.folder), order.umask, devices, shell_quote(dir + "/environment"),
+      shell_join(order.command));
+}
+
+}  // namespace gpuherd::exec
