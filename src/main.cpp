@@ -1,1 +1,15 @@
-int main() {}
+#include <string_view>
+
+#include "cli/main.hpp"
+#include "daemon/main.hpp"
+#include "gpu/sampler.hpp"
+#include "keeper/spawner.hpp"
+
+// One binary plays every part. The roles are started by base/process.hpp's `spawn_role`.
+int main(int argc, char** argv) {
+  const std::string_view first = argc == 2 ? argv[1] : "";
+  if (first == "--role=daemon") return gpuherd::daemon::run_daemon();
+  if (first == "--role=spawner") return gpuherd::keeper::run_spawner();
+  if (first == "--role=sampler") return gpuherd::gpu::run_sampler();
+  return gpuherd::cli::run_command(argc, argv);
+}

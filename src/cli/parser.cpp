@@ -37,7 +37,7 @@ class HelpFormatter : public CLI::Formatter {
   }
 
   std::string make_footer(const CLI::App*) const override {
-    std::string footer = command_.examples.size() == 1 ? "\nExample:\n" : "\nExamples:\n";
+    std::string footer = command_.examples.size() == 1 ? "Example:\n" : "Examples:\n";
     for (const std::string_view example : command_.examples) footer += strfmt("  {}\n", example);
     return footer;
   }
@@ -53,8 +53,8 @@ void describe(CLI::App& app, const Command& command) {
   app.allow_extras();
   for (const Flag& flag : flags_of(command)) {
     const std::string names = (flag.letter != 0 ? strfmt("-{},--", flag.letter) : "--").append(flag.name);
-    CLI::Option* option = flag.value.empty() ? app.add_flag(names)->disable_flag_override()
-                                             : app.add_option(names)->type_name(std::string(flag.value));
+    CLI::Option* option =
+        flag.value.empty() ? app.add_flag(names) : app.add_option(names)->type_name(std::string(flag.value));
     option->description(std::string(flag.help));
     option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   }
@@ -75,6 +75,8 @@ Result<Words> divide(const Command& command, std::span<const std::string> words)
     const std::size_t equals = word->find('=');
     const Flag* flag = find_flag(flags, word->substr(0, equals));
     if (flag == nullptr || flag->value.empty()) {
+      if (flag != nullptr && equals != std::string::npos)
+        return bad_input("--{} takes no value; give it alone", flag->name);
       divided.own.push_back(*word);
       continue;
     }

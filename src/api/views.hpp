@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "base/json_fwd.hpp"
+#include "core/sweep.hpp"
+#include "core/wait.hpp"
+
+// Jobs, sweeps and cards as clients see them, in the shapes of docs/http-api.md. Scripts depend on these:
+// add fields, and never change one. No view holds a job's environment.
+
+namespace gpuherd::api {
+
+/// Where a job's files are.
+struct JobPaths {
+  std::function<std::string(core::JobId)> dir;
+  std::function<std::string(core::JobId, int attempt)> log;
+};
+
+/// What only the scheduler knows of an unfinished job.
+struct JobStatus {
+  core::Wait wait;
+  std::optional<Bytes> vram;
+};
+
+Json job_view(const core::Job& job, const JobPaths& paths, const JobStatus& status = {});
+
+/// `status` is what limits it, for one that has not ended.
+Json sweep_view(const core::Sweep& sweep, const std::string& status,
+                const std::map<core::JobState, std::int64_t>& counts, Json best);
+
+Json gpus_view(const core::Resources& resources);
+
+}  // namespace gpuherd::api

@@ -1,0 +1,149 @@
+#include "daemon/call.hpp"
+
+#include "base/clock.hpp"
+#include "base/overloaded.hpp"
+#include "base/text.hpp"
+#include "core/admission.hpp"
+
+namespace gpuherd::daemon {
+namespace {
+
+using namespace core;
+
+Error no_such(JobId id) { return not_found("there is no job {}; `gpuherd ls --all` lists them", id); }
+Error no_such(SweepId id) { return not_found("there is no sweep {}; `gpuherd ls --sweeps` lists them", id); }
+
+Target target_from(const Json& id) {
+  const std::string text = id.is_string() ? id.get<std::string>() : json_text(id);
+  if (const std::optional<JobId> job = parse_job_id(text)) return *job;
+  if (const std::optional<SweepId> sweep = parse_sweep_id(text)) return *sweep;
+  throw Refusal{
+      bad_input("'{}' is not an id; jobs are 1, 2… and sweeps s1, s2…", printable(clipped(text, 40)))};
+}
+
+}  // namespace
+
+Task<std::monostate> Call::visit_store(Visit visit, const std::function<void(store::Store&)>& work) {
+  const store::Worker::Work guarded = [&](store::Store& store) -> Status {
+    try {
+      work(store);
+      return {};
+    } catch (const Refusal& refusal) {
+      return refusal.error;
+    }
+  };
+  Status status;
+  co_await Suspend([&](auto resume) {
+    (engine.store().*visit)(guarded, [&status, resume](Status outcome) {
+      status = std::move(outcome);
+      resume();
+    });
+  });
+  co_return need(status);
+}
+
+Task<Json> Call::commit(const Change& change) {
+  Json answer;
+  event::Admitted admitted;
+  const std::function<void(store::Store&)> once = [&](store::Store& store) {
+    if (const std::optional<std::string> first =
+            idempotency_key.empty() ? std::nullopt : store.receipt(idempotency_key)) {
+      answer = Json::parse(*first);
+      return;
+    }
+    answer = change(store, admitted);
+    if (!idempotency_key.empty()) store.add_receipt(idempotency_key, json_text(answer), wall_now());
+  };
+  co_await visit_store(&store::Worker::transact, once);
+  if (!admitted.jobs.empty() || !admitted.sweeps.empty()) engine.admit(std::move(admitted));
+  co_return answer;
+}
+
+Task<Needs> Call::settle(const Needs& needs, const Context& caller) {
+  if (needs.gpus != 0) co_await fresh_reading();
+  co_return need(settle_needs(needs, caller, engine.scheduler().machine().resources()));
+}
+
+Task<std::vector<Target>> Call::targets() {
+  std::vector<Target> targets;
+  if (body.value("all", false)) {
+    for (const Sweep* sweep : engine.scheduler().sweeps()) targets.emplace_back(sweep->id);
+    for (const Job* job : engine.scheduler().jobs()) {
+      if (!job->sweep()) targets.emplace_back(job->id);
+    }
+    co_return targets;
+  }
+
+  std::set<Target> seen;
+  std::vector<Target> doubtful;
+  for (const Json& id : body.at("ids").get_ref<const Json::array_t&>()) {
+    const Target target = target_from(id);
+    if (!seen.insert(target).second) continue;
+    targets.push_back(target);
+    if (!is_live(target)) doubtful.push_back(target);
+  }
+  const std::function<void(store::Store&)> check = [&](store::Store& store) {
+    for (const Target target : doubtful) {
+      match(
+          target, [&](SweepId id) { stored_sweep(store, id); },
+          [&](JobId id) {
+            if (!store.state_of(id)) throw Refusal{no_such(id)};
+          });
+    }
+  };
+  if (!doubtful.empty()) co_await visit_store(&store::Worker::read, check);
+  co_return targets;
+}
+
+bool Call::is_live(Target target) const {
+  return match(
+      target, [&](JobId id) { return engine.scheduler().job(id) != nullptr; },
+      [&](SweepId id) { return engine.scheduler().sweep(id) != nullptr; });
+}
+
+api::JobPaths Call::paths() const {
+  const keeper::Spool& spool = engine.spool();
+  return {.dir = [&spool](JobId id) { return spool.job_folder(number(id)); },
+          .log = [&spool](JobId id, int attempt) { return spool.log({number(id), attempt}); }};
+}
+
+Json Call::live_view(const Job& job) const {
+  const Scheduler& scheduler = engine.scheduler();
+  api::JobStatus status{.vram = scheduler.machine().use_of(job.id)};
+  if (job.state == JobState::waiting) status.wait = scheduler.wait_of(job.id);
+  return api::job_view(job, paths(), status);
+}
+
+Json Call::stored_view(const Job& job) const { return api::job_view(job, paths()); }
+
+Json Call::stored_view(store::Store& store, const Sweep& sweep, const std::string& status) const {
+  const store::SweepSummary summary = store.summary(sweep.id);
+  return api::sweep_view(sweep, status, summary.counts, summary.best ? stored_view(*summary.best) : Json());
+}
+
+std::string Call::status_of(SweepId sweep) const {
+  return is_live(sweep) ? engine.scheduler().status_of(sweep) : "About to start.";
+}
+
+Job stored_job(store::Store& store, JobId id) {
+  std::optional<Job> job = store.job(id);
+  if (!job) throw Refusal{no_such(id)};
+  return std::move(*job);
+}
+
+Sweep stored_sweep(store::Store& store, SweepId id) {
+  std::optional<Sweep> sweep = store.sweep(id);
+  if (!sweep) throw Refusal{no_such(id)};
+  return std::move(*sweep);
+}
+
+Json ids_answer(const std::vector<Target>& targets) {
+  Json ids = Json::array();
+  for (const Target target : targets) {
+    ids.push_back(match(
+        target, [](JobId id) { return Json(number(id)); }, [](SweepId id) { return Json(to_string(id)); }));
+  }
+  return {{"ids", std::move(ids)}};
+}
+
+}  // namespace gpuherd::daemon

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "api/views.hpp"
+#include "base/json.hpp"
+#include "daemon/engine.hpp"
+#include "daemon/task.hpp"
+
+namespace gpuherd::daemon {
+
+/// Ends a route with an error for its client. Routes are coroutines, where GPUHERD_TRY cannot return.
+struct Refusal {
+  Error error;
+};
+
+template <typename T>
+T need(Result<T> result) {
+  if (!result) throw Refusal{result.error()};
+  return *std::move(result);
+}
+
+/// One request, and what its route may use to answer it.
+class Call {
+ public:
+  Call(Engine& engine, const Home& home) : engine(engine), home(home) {}
+
+  Engine& engine;
+  const Home& home;
+  std::string id;  ///< What stood for ID in the route's path.
+  std::map<std::string, std::string, std::less<>> query;
+  Json body = Json::object();
+  std::string idempotency_key;
+  bool then_stop = false;  ///< The daemon exits once the answer is sent.
+
+  /// Runs `work` on the store's thread while the route waits, so it may use the route's own values.
+  /// It must not touch the scheduler.
+  template <typename Work>
+  auto read(Work work) -> Task<std::invoke_result_t<Work, store::Store&>> {
+    std::optional<std::invoke_result_t<Work, store::Store&>> value;
+    const std::function<void(store::Store&)> keep = [&](store::Store& store) { value.emplace(work(store)); };
+    co_await visit_store(&store::Worker::read, keep);
+    co_return std::move(*value);
+  }
+
+  /// Runs `change` in one transaction, and returns its answer once that is on disk. What it puts in its
+  /// second argument then goes to the scheduler. If the request is a repeat, it returns the first answer.
+  using Change = std::function<Json(store::Store&, core::event::Admitted&)>;
+  Task<Json> commit(const Change& change);
+
+  /// Waits until the cards have been read anew, or the driver is known to be stalled.
+  auto fresh_reading() {
+    return Suspend([this](auto resume) { engine.after_fresh_reading(resume); });
+  }
+
+  /// Applies this machine's defaults to a request, and refuses one that can never be met.
+  Task<core::Needs> settle(const core::Needs& needs, const core::Context& caller);
+
+  /// The body's `ids`, each once; with `all`, every live sweep and every unfinished job outside one.
+  /// Refuses an id that names nothing.
+  Task<std::vector<Target>> targets();
+
+  [[nodiscard]] bool is_live(Target target) const;
+  /// A job from the scheduler.
+  [[nodiscard]] Json live_view(const core::Job& job) const;
+  /// A job from the store. This one may be used on the store's thread.
+  [[nodiscard]] Json stored_view(const core::Job& job) const;
+  /// The same for a sweep; `status` is what the scheduler said of it, if it is live.
+  [[nodiscard]] Json stored_view(store::Store& store, const core::Sweep& sweep,
+                                 const std::string& status) const;
+  [[nodiscard]] std::string status_of(core::SweepId sweep) const;
+
+ private:
+  using Visit = void (store::Worker::*)(store::Worker::Work, store::Worker::Done);
+  Task<std::monostate> visit_store(Visit visit, const std::function<void(store::Store&)>& work);
+  [[nodiscard]] api::JobPaths paths() const;
+};
+
+/// These two refuse an id that names nothing.
+core::Job stored_job(store::Store& store, core::JobId id);
+core::Sweep stored_sweep(store::Store& store, core::SweepId id);
+
+/// `{"ids": […]}`.
+Json ids_answer(const std::vector<Target>& targets);
+
+}  // namespace gpuherd::daemon

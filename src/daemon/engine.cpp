@@ -1,0 +1,199 @@
+#include "daemon/engine.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/overloaded.hpp"
+#include "exec/local.hpp"
+#include "formats/trial_command.hpp"
+
+namespace gpuherd::daemon {
+namespace {
+
+using namespace core;
+
+int usable_cores() {
+  cpu_set_t cores;
+  if (::sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+  return static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+Bytes host_memory() { return {::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)}; }
+
+template <typename... Kinds>
+bool is_any(const Effect& effect) {
+  return (std::holds_alternative<Kinds>(effect) || ...);
+}
+
+}  // namespace
+
+Engine::Engine(Loop& loop, const Home& home, const formats::Settings& settings)
+    : loop_(loop),
+      spool_(home.state),
+      executor_(std::make_unique<exec::LocalExecutor>(loop, home.state, settings.kill_grace,
+                                                      [this](Event event) { post(std::move(event)); })),
+      readings_(loop, *executor_,
+                [this](Event event) {
+                  events_.push_back(std::move(event));
+                  turn();
+                }),
+      tethers_(loop, [this](Event event) { post(std::move(event)); }),
+      waiters_(loop),
+      wake_(loop) {}
+
+Result<std::unique_ptr<Engine>> Engine::start(Loop& loop, const Home& home,
+                                              const formats::Settings& settings) {
+  std::unique_ptr<Engine> engine(new Engine(loop, home, settings));
+  Engine& self = *engine;
+  event::Admitted found;
+  JobId last_job{};
+  const auto on_health = [&self](const std::optional<std::string>& error) {
+    self.storage_error_ = error;
+    self.post(event::StorageChanged{error});
+  };
+  self.store_ = GPUHERD_TRY(store::Worker::open(home.database(), loop, on_health, [&](store::Store& store) {
+    found = {store.sweeps(/*live_only=*/true), store.unfinished_jobs()};
+    last_job = store.last_job();
+    return Status();
+  }));
+  self.tuners_.emplace(loop, *self.store_, [&self](Event event) { self.post(std::move(event)); });
+  self.scheduler_.emplace(Scheduler::Config{.cpus = settings.cpus.value_or(usable_cores()),
+                                            .mem = host_memory(),
+                                            .sample_interval = settings.sample_interval,
+                                            .executor_picks_cards = self.executor_->picks_cards(),
+                                            .last_job = last_job});
+  GPUHERD_TRY(self.executor_->adopt(found.jobs));
+  self.admit(std::move(found));
+  return engine;
+}
+
+void Engine::admit(event::Admitted admitted) {
+  for (const Job& job : admitted.jobs) {
+    if (!job.client.empty()) tethers_.tie(job.id, job.client);
+  }
+  events_.emplace_front(std::move(admitted));  // Events about these jobs may be queued already.
+  turn();
+}
+
+void Engine::post(Event event) {
+  events_.push_back(std::move(event));
+  if (!std::exchange(turn_due_, true)) {
+    loop_.post([this] {
+      if (turn_due_) turn();
+    });
+  }
+}
+
+void Engine::turn() {
+  turn_due_ = true;  // What is posted meanwhile joins this turn.
+  do {
+    for (; !events_.empty(); events_.pop_front()) handle(std::move(events_.front()));
+    handle(event::Tick{});
+  } while (!events_.empty());
+  turn_due_ = false;
+  save(std::exchange(unsaved_, {}));
+
+  const std::optional<Instant> wake_at = scheduler_->next_wake();
+  if (!wake_at) return wake_.cancel();
+  if (wake_.pending() && wake_at == wake_at_) return;
+  wake_at_ = wake_at;
+  wake_.at(*wake_at, [this] { turn(); });
+}
+
+void Engine::handle(Event event) {
+  for (Effect& effect : scheduler_->handle(std::move(event), {wall_now(), steady_now()})) {
+    if (const auto* start = std::get_if<effect::Start>(&effect)) {
+      executor_->start(start->job);
+    } else if (std::holds_alternative<effect::Read>(effect)) {
+      readings_.begin();
+    } else {
+      if (auto* add = std::get_if<effect::AddTrial>(&effect)) {
+        expand_command(add->job, *scheduler_->sweep(add->job.trial->sweep)->spec,
+                       spool_.job_folder(number(add->job.id)));
+      }
+      unsaved_.push_back(std::move(effect));
+    }
+  }
+}
+
+void Engine::save(Effects turn_effects) {
+  const auto effects = std::make_shared<Effects>(std::move(turn_effects));
+  const auto write = [effects](store::Store& store) {
+    for (const Effect& effect : *effects) {
+      match(
+          effect,  //
+          [&](const effect::SaveJob& save) { store.save(save.job); },
+          [&](const effect::SaveSweep& save) { store.save(save.sweep); },
+          [&](const effect::AddTrial& add) { store.add_trial(add.job); }, [](const auto&) {});
+    }
+  };
+  const auto synced = [this, effects] {
+    for (Effect& effect : *effects) after_syncing(effect);
+  };
+  if (std::ranges::any_of(*effects, is_any<effect::SaveJob, effect::SaveSweep, effect::AddTrial>)) {
+    store_->record(write, synced, /*urgent=*/std::ranges::any_of(*effects, is_any<effect::AddTrial>));
+  }
+  for (const Effect& effect : *effects) after_saving(effect);
+}
+
+/// The store has the turn's saves in its queue, so whatever is asked of it now will see them.
+void Engine::after_saving(const Effect& effect) {
+  match(
+      effect,
+      [&](const effect::SaveJob& saved) {
+        if (!has_ended(saved.job.state)) return;
+        tethers_.untie(saved.job.id);
+        waiters_.ended(saved.job.id);
+      },
+      [&](const effect::SaveSweep& saved) {
+        if (!has_ended(saved.sweep.state)) return;
+        tuners_->close(saved.sweep.id);
+        waiters_.ended(saved.sweep.id);
+      },
+      [&](const effect::LookUp& wanted) {
+        const auto state = std::make_shared<std::optional<JobState>>();
+        store_->read(
+            [state, wanted](store::Store& store) { return *state = store.state_of(wanted.job), Status(); },
+            [this, state, wanted](const Status&) {
+              if (*state && has_ended(**state)) post(event::LookedUp{wanted.job, **state});
+            });
+      },
+      [&](const effect::Stop& stop) {
+        // The reason goes to disk first, or a new daemon could not tell a cancel from an accident.
+        // If the disk is full, the job is stopped all the same.
+        store_->transact([](store::Store&) { return Status(); },
+                         [this, stop](const Status&) { executor_->stop(stop.job, stop.attempt); });
+      },
+      [&](const effect::Ask& ask) {
+        if (const Sweep* sweep = scheduler_->sweep(ask.sweep)) tuners_->ask(*sweep, ask.number);
+      },
+      [&](const effect::Tell& result) { tuners_->tell(result); }, [](const auto&) {});
+}
+
+void Engine::after_syncing(Effect& effect) {
+  if (auto* added = std::get_if<effect::AddTrial>(&effect)) {
+    post(event::TrialStored{std::move(added->job)});
+  } else if (const auto* retire = std::get_if<effect::Retire>(&effect)) {
+    executor_->retire(retire->job, retire->attempt);
+    if (scheduler_->job(retire->job) != nullptr) post(event::Retired{retire->job});
+  }
+}
+
+void Engine::after_fresh_reading(Loop::Callback callback) {
+  if (scheduler_->machine().driver().state == DriverState::stalled) return loop_.post(std::move(callback));
+  readings_.after_next(std::move(callback));
+  post(event::ReadingWanted{});
+}
+
+void Engine::expand_command(Job& trial, const SweepSpec& spec, const std::string& dir) const {
+  std::vector<std::string> command =
+      formats::expand_command(spec, {trial.trial->params, number(trial.id), dir});
+  // A parameter's value can make a command that no program could be given, and the store would refuse.
+  if (command.empty() || command[0].empty()) command = {"(an empty command)"};
+  trial.command = std::move(command);
+}
+
+}  // namespace gpuherd::daemon

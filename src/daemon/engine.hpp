@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "base/home.hpp"
+#include "core/scheduler.hpp"
+#include "daemon/readings.hpp"
+#include "daemon/tethers.hpp"
+#include "daemon/tuners.hpp"
+#include "daemon/waiters.hpp"
+#include "formats/settings.hpp"
+#include "keeper/spool.hpp"
+
+namespace gpuherd::daemon {
+
+/// Joins the scheduler to the world: hands it events, and carries out its effects.
+///
+/// Events are handled in turns. A turn ends with a `Tick`, and all that it saved goes to the store as one
+/// piece. So between turns, whatever the scheduler has dropped is there for the next read of the store.
+class Engine {
+ public:
+  /// Opens the store and adopts what an earlier daemon left.
+  static Result<std::unique_ptr<Engine>> start(Loop& loop, const Home& home,
+                                               const formats::Settings& settings);
+
+  /// Queues an event for the next turn.
+  void post(core::Event event);
+  /// Takes a turn now. Not for use inside one.
+  void turn();
+  /// Takes in stored work, in a turn of its own.
+  void admit(core::event::Admitted admitted);
+
+  /// Calls back, later, when the cards have been read anew or the driver is stalled.
+  void after_fresh_reading(Loop::Callback callback);
+
+  /// Expands the macros in the command of a trial that has its id.
+  void expand_command(core::Job& trial, const core::SweepSpec& spec, const std::string& dir) const;
+
+  core::JobId new_job_id() { return scheduler_->new_job_id(); }
+  [[nodiscard]] const core::Scheduler& scheduler() const { return *scheduler_; }
+  [[nodiscard]] const keeper::Spool& spool() const { return spool_; }
+  [[nodiscard]] const std::optional<std::string>& storage_error() const { return storage_error_; }
+  store::Worker& store() { return *store_; }
+  Waiters& waiters() { return waiters_; }
+
+ private:
+  Engine(Loop& loop, const Home& home, const formats::Settings& settings);
+
+  void handle(core::Event event);
+  void save(core::Effects effects);
+  void after_saving(const core::Effect& effect);
+  void after_syncing(core::Effect& effect);
+
+  Loop& loop_;
+  keeper::Spool spool_;
+  std::unique_ptr<store::Worker> store_;
+  std::optional<std::string> storage_error_;
+  std::unique_ptr<exec::Executor> executor_;
+  Readings readings_;
+  std::optional<Tuners> tuners_;
+  Tethers tethers_;
+  Waiters waiters_;
+
+  std::optional<core::Scheduler> scheduler_;
+  std::deque<core::Event> events_;
+  core::Effects unsaved_;  ///< This turn's effects that involve the store, or must follow its saves.
+  bool turn_due_ = false;
+  Timer wake_;
+  std::optional<Instant> wake_at_;
+};
+
+}  // namespace gpuherd::daemon

@@ -1,0 +1,86 @@
+#include "daemon/readings.hpp"
+
+namespace gpuherd::daemon {
+namespace {
+
+core::DriverState translate(gpu::DriverState state) {
+  switch (state) {
+    case gpu::DriverState::ok: return core::DriverState::ok;
+    case gpu::DriverState::absent: return core::DriverState::absent;
+    case gpu::DriverState::failed: return core::DriverState::failed;
+  }
+  GPUHERD_UNREACHABLE();
+}
+
+core::GpuProcess translate(const gpu::Process& process, const exec::Executor& executor) {
+  return {.pid = process.pid,
+          .memory = process.memory,
+          .utilization = process.utilization,
+          .compute = process.compute,
+          .visible = process.visible,
+          .other_account = process.visible && !process.own_account,
+          .owner = process.owner,
+          .name = process.name,
+          .job = process.mark ? executor.job_wearing(*process.mark) : std::nullopt};
+}
+
+core::CardReading translate(const gpu::Device& device, const gpu::Snapshot& snapshot,
+                            const exec::Executor& executor) {
+  core::CardReading card{.index = device.index,
+                         .uuid = device.uuid,
+                         .name = device.name,
+                         .fault = device.fault,
+                         .exclusive = device.mode == gpu::ComputeMode::exclusive,
+                         .unified = device.unified,
+                         .total = device.total,
+                         .used = device.used,
+                         .utilization = device.utilization,
+                         .distances = device.distances};
+  if (device.total) card.capacity = excess(*device.total, device.reserved.value_or(Bytes{}));
+  if (device.unified) {
+    card.total = card.capacity = snapshot.host_total;
+    card.used = excess(snapshot.host_total, snapshot.host_available);
+  }
+  if (device.mode == gpu::ComputeMode::prohibited) card.unusable = "its compute mode is prohibited";
+  if (device.mig) card.unusable = "it is in MIG mode, and gpuherd cannot give out MIG instances";
+  if (device.processes) {
+    card.processes.emplace();
+    for (const gpu::Process& process : *device.processes)
+      card.processes->push_back(translate(process, executor));
+  }
+  return card;
+}
+
+void call_all(const std::vector<Loop::Callback>& callbacks) {
+  for (const Loop::Callback& callback : callbacks) callback();
+}
+
+}  // namespace
+
+Readings::Readings(Loop& loop, const exec::Executor& executor, std::function<void(core::Event)> sink)
+    : executor_(executor),
+      sink_(std::move(sink)),
+      sampler_(loop, {.on_snapshot = [this](const gpu::Snapshot& snapshot) { take(snapshot); },
+                      .on_stall = [this] { stall(); }}) {}
+
+void Readings::begin() {
+  awaiting_this_ = std::exchange(awaiting_next_, {});
+  sampler_.request();
+}
+
+void Readings::take(const gpu::Snapshot& snapshot) {
+  core::Reading reading{.driver = {translate(snapshot.state), snapshot.message, snapshot.driver_version}};
+  for (const gpu::Device& device : snapshot.devices)
+    reading.cards.push_back(translate(device, snapshot, executor_));
+  const std::vector<Loop::Callback> waiting = std::exchange(awaiting_this_, {});
+  sink_(core::event::Read{std::move(reading)});
+  call_all(waiting);
+}
+
+void Readings::stall() {
+  sink_(core::event::Stalled{});
+  call_all(std::exchange(awaiting_this_, {}));
+  call_all(std::exchange(awaiting_next_, {}));
+}
+
+}  // namespace gpuherd::daemon

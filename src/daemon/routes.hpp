@@ -1,0 +1,38 @@
+#pragma once
+
+#include "daemon/call.hpp"
+
+// The routes of docs/http-api.md. Each returns its answer, or throws a Refusal.
+
+namespace gpuherd::daemon::route {
+
+// routes_submit.cpp: new work.
+Task<Json> submit_jobs(Call& call);
+Task<Json> submit_sweep(Call& call);
+Task<Json> replay(Call& call);
+Task<Json> script(Call& call);
+
+// routes_query.cpp: what changes nothing.
+Task<Json> describe_daemon(Call& call);
+Task<Json> gpus(Call& call);
+Task<Json> list_jobs(Call& call);
+Task<Json> show_job(Call& call);
+Task<Json> list_sweeps(Call& call);
+Task<Json> show_sweep(Call& call);
+Task<Json> wait(Call& call);
+
+// routes_change.cpp: changes to what is there.
+Task<Json> stop_daemon(Call& call);
+Task<Json> cancel(Call& call);
+Task<Json> retry(Call& call);
+Task<Json> pause(Call& call);
+Task<Json> resume(Call& call);
+Task<Json> set(Call& call);
+
+/// The job that the path names, from the scheduler or else the store.
+Task<core::Job> job_in_path(Call& call);
+
+/// Refuses an `--after` that names no job.
+void check_dependencies(store::Store& store, const core::Request& request);
+
+}  // namespace gpuherd::daemon::route

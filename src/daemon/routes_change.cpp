@@ -1,0 +1,239 @@
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/overloaded.hpp"
+#include "core/spec_json.hpp"
+#include "daemon/routes.hpp"
+
+// What is live is changed through the scheduler, at once, so that `cancel` works even on a full disk.
+// What has ended is changed in the store, and goes to the scheduler once that is committed. Either way
+// every target is checked before any is changed.
+
+namespace gpuherd::daemon::route {
+namespace {
+
+using namespace core;
+
+/// Hands `events` to the scheduler, and answers once what they changed is on disk.
+Task<Json> apply(Call& call, std::vector<Event>& events, const Call::Change& change) {
+  for (Event& event : events) call.engine.post(std::move(event));
+  call.engine.turn();
+  try {
+    co_return co_await call.commit(change);
+  } catch (Refusal& refusal) {
+    if (refusal.error.kind == Error::Kind::failed && !events.empty()) {
+      refusal.error.message += ". The change is in effect, and will be stored as soon as it can be";
+    }
+    throw;
+  }
+}
+
+Task<Json> apply(Call& call, std::vector<Event>& events, const std::vector<Target>& changed) {
+  const Call::Change nothing_more = [&](store::Store&, event::Admitted&) { return ids_answer(changed); };
+  co_return co_await apply(call, events, nothing_more);
+}
+
+const Job& waiting_job(const Call& call, JobId id, std::string_view what) {
+  const Job* job = call.engine.scheduler().job(id);
+  if (job != nullptr && job->state == JobState::waiting) return *job;
+  throw Refusal{bad_input("job {} {}, and only a waiting job can be {}", id,
+                          job != nullptr ? "is running" : "has ended", what)};
+}
+
+/// Reopens jobs and sweeps inside one transaction.
+class Reopening {
+ public:
+  Reopening(store::Store& store, event::Admitted& admitted) : store_(store), admitted_(admitted) {}
+
+  /// Draws trials again, and first runs those that were set aside.
+  void resume(Sweep sweep) {
+    std::vector<Job> trials = store_.trials(sweep.id);
+    std::erase_if(trials, [&](const Job& job) {
+      return !job.trial->interrupted || job.trial->number >= sweep.trials.value_or(max_trials);
+    });
+    if (!sweep.has_budget() && trials.empty()) {
+      throw Refusal{bad_input(
+          "sweep {0} has used its budget; raise it first with `gpuherd set {0} --trials N`", sweep.id)};
+    }
+    if (sweep.spec->max_duration && sweep.spent >= *sweep.spec->max_duration) {
+      throw Refusal{bad_input("sweep {} has used its time of {}; start a new one", sweep.id,
+                              duration_text(*sweep.spec->max_duration))};
+    }
+    reopen(sweep, wall_now());
+    admit(std::move(sweep));
+    for (Job& job : trials) rerun(std::move(job));
+  }
+
+  void retry(JobId id) {
+    Job job = stored_job(store_, id);
+    if (has_ended(job.state)) return rerun(std::move(job));
+    if (std::ranges::find(admitted_.jobs, id, &Job::id) == admitted_.jobs.end()) {
+      throw Refusal{bad_input("job {} is {}, and only one that has ended can be retried", id, job.state)};
+    }
+  }
+
+  void retry(SweepId id) {
+    const bool was_failed = stored_sweep(store_, id).state == SweepState::failed;
+    for (Job& job : store_.trials(id)) {
+      if (job.state == JobState::failed || (was_failed && job.trial->interrupted)) rerun(std::move(job));
+    }
+  }
+
+ private:
+  void rerun(Job job) {
+    if (job.sweep()) revive(*job.sweep());
+    reopen(job);
+    store_.save(job);
+    admitted_.jobs.push_back(std::move(job));
+  }
+
+  /// A trial needs its sweep. One that had failed goes on; any other ends as before, after its retries.
+  void revive(SweepId id) {
+    if (std::ranges::find(admitted_.sweeps, id, &Sweep::id) != admitted_.sweeps.end()) return;
+    Sweep sweep = stored_sweep(store_, id);
+    if (sweep.state == SweepState::failed) {
+      reopen(sweep, wall_now());
+    } else if (has_ended(sweep.state)) {
+      set_state(sweep, SweepState::running, wall_now());
+    }
+    admit(std::move(sweep));
+  }
+
+  void admit(Sweep sweep) {
+    store_.save(sweep);
+    admitted_.sweeps.push_back(std::move(sweep));
+  }
+
+  store::Store& store_;
+  event::Admitted& admitted_;
+};
+
+/// The request of a waiting job with `options` applied, not yet checked against the machine.
+Request amended(const Call& call, JobId id, const Options& options) {
+  Request request = waiting_job(call, id, "changed").request;
+  need(set_options(request, options));
+  // Ids only rise, so this rules out a cycle.
+  if (std::ranges::any_of(request.after, [&](JobId earlier) { return earlier >= id; })) {
+    throw Refusal{bad_input("--after: job {} can only wait for jobs that were submitted before it", id)};
+  }
+  return request;
+}
+
+}  // namespace
+
+Task<Json> stop_daemon(Call& call) {
+  call.then_stop = true;
+  return describe_daemon(call);
+}
+
+Task<Json> cancel(Call& call) {
+  std::vector<Target> targets = co_await call.targets();
+  std::erase_if(targets, [&](Target target) { return !call.is_live(target); });
+  std::vector<Event> events;
+  events.reserve(targets.size());
+  for (const Target target : targets) {
+    events.push_back(match(
+        target,
+        [](JobId id) { return Event(event::Interrupt{id, {JobState::cancelled, "Cancelled on request."}}); },
+        [](SweepId id) { return Event(event::CancelSweep{id}); }));
+  }
+  co_return co_await apply(call, events, targets);
+}
+
+Task<Json> retry(Call& call) {
+  const std::vector<Target> targets = co_await call.targets();
+  const Call::Change reopen_all = [&](store::Store& store, event::Admitted& admitted) {
+    Reopening reopening(store, admitted);
+    for (const Target target : targets) match(target, [&](auto id) { reopening.retry(id); });
+    std::vector<Target> ids;
+    ids.reserve(admitted.jobs.size());
+    for (const Job& job : admitted.jobs) ids.emplace_back(job.id);
+    return ids_answer(ids);
+  };
+  co_return co_await call.commit(reopen_all);
+}
+
+Task<Json> pause(Call& call) {
+  const std::vector<Target> targets = co_await call.targets();
+  std::vector<Event> events;
+  events.reserve(targets.size());
+  for (const Target target : targets) {
+    events.push_back(match(
+        target, [&](JobId id) { return Event(event::PauseJob{waiting_job(call, id, "paused").id, true}); },
+        [&](SweepId id) {
+          if (!call.is_live(id)) throw Refusal{bad_input("sweep {} has ended, so it cannot be paused", id)};
+          return Event(event::PauseSweep{id, true});
+        }));
+  }
+  co_return co_await apply(call, events, targets);
+}
+
+Task<Json> resume(Call& call) {
+  const std::vector<Target> targets = co_await call.targets();
+  std::vector<Event> events;
+  std::vector<SweepId> ended;
+  for (const Target target : targets) {
+    match(
+        target,
+        [&](JobId id) {
+          if (!call.is_live(id))
+            throw Refusal{bad_input("job {0} has ended; `gpuherd retry {0}` runs it again", id)};
+          events.emplace_back(event::PauseJob{id, false});
+        },
+        [&](SweepId id) {
+          const Sweep* sweep = call.engine.scheduler().sweep(id);
+          if (sweep == nullptr) return ended.push_back(id);
+          if (sweep->ending && sweep->state == SweepState::running) {
+            throw Refusal{failure("sweep {0} is still ending; resume it after `gpuherd wait {0}`", id)};
+          }
+          events.emplace_back(event::PauseSweep{id, false});
+        });
+  }
+  const Call::Change reopen_ended = [&](store::Store& store, event::Admitted& admitted) {
+    for (const SweepId id : ended) {
+      if (Sweep sweep = stored_sweep(store, id); has_ended(sweep.state))
+        Reopening(store, admitted).resume(std::move(sweep));
+    }
+    return ids_answer(targets);
+  };
+  co_return co_await apply(call, events, reopen_ended);
+}
+
+Task<Json> set(Call& call) {
+  const Options options = need(options_from(call.body.at("options")));
+  const std::vector<Target> targets = co_await call.targets();
+
+  std::vector<Event> events;
+  for (const Target target : targets) {
+    const JobId* id = std::get_if<JobId>(&target);
+    if (id == nullptr) continue;
+    Request request = amended(call, *id, options);
+    const Job job = waiting_job(call, *id, "changed");
+    if (request.needs != job.request.needs) request.needs = co_await call.settle(request.needs, *job.context);
+    co_await call.read([&](store::Store& store) { return check_dependencies(store, request), true; });
+    events.emplace_back(event::AmendJob{*id, std::move(request)});
+  }
+
+  std::vector<SweepId> ended;
+  for (const Target target : targets) {
+    match(
+        target, [&](JobId id) { waiting_job(call, id, "changed"); },  // It may have started meanwhile.
+        [&](SweepId id) {
+          Sweep sweep = call.is_live(id) ? *call.engine.scheduler().sweep(id) : Sweep();
+          need(set_options(sweep, options));
+          if (!call.is_live(id)) return ended.push_back(id);
+          events.emplace_back(event::AmendSweep{id, sweep.trials, sweep.concurrency});
+        });
+  }
+  const Call::Change amend_ended = [&](store::Store& store, event::Admitted&) {
+    for (const SweepId id : ended) {
+      Sweep sweep = stored_sweep(store, id);
+      need(set_options(sweep, options));
+      store.save(sweep);
+    }
+    return ids_answer(targets);
+  };
+  co_return co_await apply(call, events, amend_ended);
+}
+
+}  // namespace gpuherd::daemon::route

@@ -1,0 +1,198 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/overloaded.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "daemon/routes.hpp"
+
+namespace gpuherd::daemon::route {
+namespace {
+
+using namespace core;
+
+constexpr std::int64_t recent_jobs = 20;
+/// A client that has gone is not noticed while it waits, so no wait lasts longer.
+constexpr std::int64_t max_wait_ms = 30'000;
+
+SweepId sweep_id_from(std::string_view text) {
+  if (const std::optional<SweepId> id = parse_sweep_id(text)) return *id;
+  throw Refusal{bad_input("'{}' is not a sweep's id; those are s1, s2…", printable(clipped(text, 40)))};
+}
+
+struct JobFilter {
+  bool all = false;
+  std::optional<JobState> state;
+  std::optional<SweepId> sweep;
+  std::int64_t since = 0;
+  std::int64_t max_waiting = std::numeric_limits<std::int64_t>::max();
+
+  [[nodiscard]] bool keeps(const Job& job) const {
+    return (!state || job.state == state) && (!sweep || job.sweep() == sweep);
+  }
+};
+
+JobFilter filter_from(const Call& call) {
+  JobFilter filter;
+  for (const auto& [key, text] : call.query) {
+    const std::optional<std::int64_t> count = parse_integer(text);
+    if (key == "state") {
+      filter.state = need(parse_job_state(text));
+    } else if (key == "sweep") {
+      filter.sweep = sweep_id_from(text);
+    } else if (key == "all") {
+      filter.all = text != "0" && text != "false";
+    } else if ((key == "since" || key == "max_waiting") && count >= 0) {
+      (key == "since" ? filter.since : filter.max_waiting) = *count;
+    } else {
+      throw Refusal{bad_input("the query cannot have {}={}", printable(clipped(key, 40)),
+                              printable(clipped(text, 40)))};
+    }
+  }
+  return filter;
+}
+
+std::vector<Job> ended_jobs(store::Store& store, const JobFilter& filter) {
+  if (filter.sweep)
+    return stored_sweep(store, *filter.sweep), store.trials_ended_since(*filter.sweep, filter.since);
+  if (filter.state && !has_ended(*filter.state)) return {};
+  return filter.all || filter.state ? store.ended_jobs(filter.state) : store.last_ended_jobs(recent_jobs);
+}
+
+Json brief_view(Json id, std::string_view state, std::optional<Verdict> verdict, const std::string& message) {
+  Json view;
+  view["id"] = std::move(id);
+  view["state"] = state;
+  view["verdict"] = verdict ? Json(to_string(*verdict)) : Json();
+  view["message"] = message.empty() ? Json() : Json(message);
+  return view;
+}
+
+/// Null if the store does not have it as ended, as when it is being reopened.
+Json ended_view(const Call& call, store::Store& store, Target target, bool full) {
+  return match(
+      target,
+      [&](JobId id) {
+        if (!full && store.state_of(id) == JobState::succeeded)
+          return brief_view(number(id), "succeeded", {}, "");
+        const Job job = stored_job(store, id);
+        if (!has_ended(job.state)) return Json();
+        return full ? call.stored_view(job)
+                    : brief_view(number(id), to_string(job.state), job.verdict, job.message);
+      },
+      [&](SweepId id) {
+        const Sweep sweep = stored_sweep(store, id);
+        if (!has_ended(sweep.state)) return Json();
+        return full ? call.stored_view(store, sweep, "")
+                    : brief_view(to_string(id), to_string(sweep.state), {},
+                                 sweep.ending.value_or(SweepEnding{}).message);
+      });
+}
+
+}  // namespace
+
+Task<Json> describe_daemon(Call& call) {
+  Json answer;
+  answer["pid"] = ::getpid();
+  answer["version"] = version();
+  answer["state_folder"] = os_string_json(call.home.state);
+  answer["cpus"] = call.engine.scheduler().machine().resources().cpus;
+  answer["storage_error"] = or_null(call.engine.storage_error());
+  co_return answer;
+}
+
+Task<Json> gpus(Call& call) {
+  co_await call.fresh_reading();
+  co_return api::gpus_view(call.engine.scheduler().machine().resources());
+}
+
+Task<Json> list_jobs(Call& call) {
+  const JobFilter filter = filter_from(call);
+  // The scheduler is asked first. A job that ends before the store answers is then in both, not in neither.
+  std::map<JobId, Json> views;
+  std::int64_t waiting = 0;
+  for (const Job* job : call.engine.scheduler().jobs()) {
+    if (!filter.keeps(*job) || (job->state == JobState::waiting && ++waiting > filter.max_waiting)) continue;
+    views.emplace_hint(views.end(), job->id, call.live_view(*job));
+  }
+  co_return co_await call.read([&](store::Store& store) {
+    for (const Job& job : ended_jobs(store, filter)) {
+      if (filter.keeps(job)) views[job.id] = call.stored_view(job);
+    }
+    Json answer = {{"omitted_waiting", std::max<std::int64_t>(waiting - filter.max_waiting, 0)},
+                   {"revision", store.revision()}};
+    Json& jobs = answer["jobs"] = Json::array();
+    for (auto& [id, view] : views) jobs.push_back(std::move(view));
+    return answer;
+  });
+}
+
+Task<Job> job_in_path(Call& call) {
+  std::optional<JobId> id = parse_job_id(call.id);
+  if (call.id == "latest") id = co_await call.read([](store::Store& store) { return store.last_job(); });
+  if (!id)
+    throw Refusal{bad_input("'{}' is not a job's id; those are 1, 2…", printable(clipped(call.id, 40)))};
+  if (id == JobId{}) throw Refusal{not_found("there is no job yet; `gpuherd submit` queues one")};
+  if (const Job* live = call.engine.scheduler().job(*id)) co_return *live;
+  co_return co_await call.read([&](store::Store& store) { return stored_job(store, *id); });
+}
+
+Task<Json> show_job(Call& call) {
+  const Job job = co_await job_in_path(call);
+  const Job* live = call.engine.scheduler().job(job.id);
+  co_return live != nullptr ? call.live_view(*live) : call.stored_view(job);
+}
+
+Task<Json> list_sweeps(Call& call) {
+  std::map<SweepId, std::string> statuses;
+  for (const Sweep* sweep : call.engine.scheduler().sweeps()) statuses[sweep->id] = call.status_of(sweep->id);
+  co_return co_await call.read([&](store::Store& store) {
+    Json sweeps = Json::array();
+    for (const Sweep& sweep : store.sweeps(/*live_only=*/false))
+      sweeps.push_back(call.stored_view(store, sweep, statuses[sweep.id]));
+    return sweeps;
+  });
+}
+
+Task<Json> show_sweep(Call& call) {
+  const SweepId id = sweep_id_from(call.id);
+  const std::string status = call.status_of(id);
+  co_return co_await call.read(
+      [&](store::Store& store) { return call.stored_view(store, stored_sweep(store, id), status); });
+}
+
+Task<Json> wait(Call& call) {
+  const bool full = call.body.value("full", false);
+  const std::chrono::milliseconds timeout(
+      std::clamp<std::int64_t>(call.body.value("timeout_ms", max_wait_ms), 0, max_wait_ms));
+  const std::vector<Target> targets = co_await call.targets();
+  const auto still_live = [&] {
+    std::set<Target> live;
+    std::ranges::copy_if(targets, std::inserter(live, live.end()),
+                         [&](Target target) { return call.is_live(target); });
+    return live;
+  };
+  co_await Suspend([&](auto resume) { call.engine.waiters().add(still_live(), timeout, resume); });
+
+  const std::set<Target> live = still_live();
+  co_return co_await call.read([&](store::Store& store) {
+    std::vector<Target> unfinished;
+    Json ended = Json::array();
+    for (const Target target : targets) {
+      Json view = live.contains(target) ? Json() : ended_view(call, store, target, full);
+      if (view.is_null()) {
+        unfinished.push_back(target);
+      } else {
+        ended.push_back(std::move(view));
+      }
+    }
+    Json answer;
+    answer["unfinished"] = std::move(ids_answer(unfinished)["ids"]);
+    answer["ended"] = std::move(ended);
+    return answer;
+  });
+}
+
+}  // namespace gpuherd::daemon::route

@@ -1,0 +1,119 @@
+#include <filesystem>
+
+#include "base/clock.hpp"
+#include "core/spec_json.hpp"
+#include "daemon/routes.hpp"
+#include "exec/script.hpp"
+
+namespace gpuherd::daemon::route {
+namespace {
+
+using namespace core;
+
+constexpr std::size_t max_jobs_at_once = 1'000'000;
+
+/// The daemon connects to this socket and removes it, so it must be one of gpuherd's own.
+std::string client_socket(const Call& call) {
+  if (call.body.value("client", Json()).is_null()) return "";
+  std::string socket = os_string_from(call.body.at("client"));
+  const std::string folder = call.home.clients();
+  std::error_code unknown;
+  if (!std::filesystem::equivalent(std::filesystem::path(socket).parent_path(), folder, unknown) ||
+      !socket.starts_with('/')) {
+    throw Refusal{bad_input("`client` must be a socket in {}", folder)};
+  }
+  return socket;
+}
+
+Task<Json> queue(Call& call, std::vector<Job>& jobs) {
+  std::vector<Target> ids;
+  ids.reserve(jobs.size());
+  for (const Job& job : jobs) ids.emplace_back(job.id);
+  const Call::Change add = [&](store::Store& store, event::Admitted& admitted) {
+    store.add(jobs);
+    admitted.jobs = std::move(jobs);
+    return ids_answer(ids);
+  };
+  co_return co_await call.commit(add);
+}
+
+/// A replayed trial has a folder of its own, so that it cannot overwrite the first one's checkpoints.
+Task<std::monostate> redirect_trial(Call& call, Job& job, const std::string& dir) {
+  if (job.trial) {
+    const Sweep sweep =
+        co_await call.read([&](store::Store& store) { return stored_sweep(store, job.trial->sweep); });
+    call.engine.expand_command(job, *sweep.spec, dir);
+  }
+  co_return {};
+}
+
+}  // namespace
+
+void check_dependencies(store::Store& store, const Request& request) {
+  for (const JobId id : request.after) {
+    if (!store.state_of(id))
+      throw Refusal{bad_input("--after: there is no job {}; `gpuherd ls --all` lists them", id)};
+  }
+}
+
+Task<Json> submit_jobs(Call& call) {
+  const auto& commands = call.body.at("commands").get_ref<const Json::array_t&>();
+  if (commands.empty() || commands.size() > max_jobs_at_once) {
+    throw Refusal{bad_input("a request takes from 1 to {} commands", max_jobs_at_once)};
+  }
+  Job model;
+  model.client = client_socket(call);
+  if (!model.client.empty() && commands.size() > 1) throw Refusal{bad_input("a `client` runs one command")};
+  model.context = std::make_shared<const Context>(need(context_from(call.body.at("context"))));
+  need(set_options(model.request, need(options_from(call.body.value("options", Json::object())))));
+  model.request.needs = co_await call.settle(model.request.needs, *model.context);
+  model.submitted_at = wall_now();
+
+  std::vector<Job> jobs(commands.size(), model);
+  for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i].command = need(command_from(commands[i]));
+  if (!model.request.after.empty()) {
+    co_await call.read([&](store::Store& store) { return check_dependencies(store, model.request), true; });
+  }
+  for (Job& job : jobs) job.id = call.engine.new_job_id();
+  co_return co_await queue(call, jobs);
+}
+
+Task<Json> submit_sweep(Call& call) {
+  SweepSpec spec = need(sweep_spec_from(call.body.at("spec")));
+  const auto context = std::make_shared<const Context>(need(context_from(call.body.at("context"))));
+  const bool gpus_stated = spec.request.needs.gpus.has_value();
+  spec.request.needs = co_await call.settle(spec.request.needs, *context);
+
+  Sweep sweep = new_sweep(std::move(spec), context, gpus_stated, wall_now());
+  const Call::Change add = [&](store::Store& store, event::Admitted& admitted) {
+    check_dependencies(store, sweep.spec->request);
+    store.add(sweep);
+    admitted.sweeps.push_back(sweep);
+    return ids_answer({sweep.id});
+  };
+  co_return co_await call.commit(add);
+}
+
+Task<Json> replay(Call& call) {
+  const Job original = co_await job_in_path(call);
+  std::vector<Job> jobs(1, replay_of(original));
+  Job& job = jobs.front();
+  job.client = client_socket(call);
+  job.request.needs = co_await call.settle(job.request.needs, *job.context);
+  job.submitted_at = wall_now();
+  job.id = call.engine.new_job_id();
+  const std::string dir = call.engine.spool().job_folder(number(job.id));
+  co_await redirect_trial(call, job, dir);
+  co_return co_await queue(call, jobs);
+}
+
+Task<Json> script(Call& call) {
+  Job job = co_await job_in_path(call);
+  const std::string dir = call.engine.spool().job_folder(number(job.id)) + ".replay";
+  co_await redirect_trial(call, job, dir);
+  Json answer;
+  answer["script"] = os_string_json(need(exec::write_replay_script(job, dir)));
+  co_return answer;
+}
+
+}  // namespace gpuherd::daemon::route
