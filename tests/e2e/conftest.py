@@ -1,8 +1,18 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def heeded_signals():
+    """Under `nohup` or `&`, children would inherit ignored signals. They do not inherit handlers."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

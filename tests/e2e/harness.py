@@ -145,7 +145,7 @@ class Herd:
         return {name: str(value) for name, value in merged.items() if value is not None}
 
     def execute(self, command, *, status=0, input=None, env=None, cwd=None, **options):
-        """Runs any program, as a call runs gpuherd. `status=None` accepts any. Newlines are not translated."""
+        """Runs any program, as a call runs gpuherd. `status=None` accepts any. Newlines are untouched."""
         done = subprocess.run(
             words(command),
             input=os.fsencode(input or ""),
