@@ -48,7 +48,9 @@ std::string overview(const std::vector<Command>& commands) {
 Error unknown_command(const std::vector<Command>& commands, std::string_view word) {
   if (std::ranges::count(unbuilt_commands, word) > 0) return not_built(strfmt("the command {}", word));
   std::vector<std::string_view> names{"--help", "--version"};
-  for (const Command& command : commands) names.push_back(command.name);
+  if (!word.starts_with('-')) {
+    for (const Command& command : commands) names.push_back(command.name);
+  }
   if (const auto meant = nearest_spelling(word, names)) {
     return bad_input("there is no command {}; did you mean {}?", shown(word), *meant);
   }

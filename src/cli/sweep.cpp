@@ -1,5 +1,7 @@
 // The commands that watch a sweep: sweep, which first makes it, and attach.
 
+#include <unistd.h>
+
 #include <csignal>
 #include <string>
 
@@ -54,7 +56,7 @@ Result<Json> watch(const api::Client& client, const Json& id, std::int64_t revis
 Result<int> conclude(const Json& sweep, SweepView& view) {
   GPUHERD_TRY(view.conclude(sweep));
   if (sweep.at("state") == "finished") return exit_done;
-  say(ending_text(sweep));
+  if (::isatty(STDOUT_FILENO) == 0) say(ending_text(sweep));  // Otherwise it has just been shown.
   return exit_failed;
 }
 

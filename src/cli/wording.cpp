@@ -149,7 +149,10 @@ std::string ending_text(const Json& object) {
                             state == "cancelled" || state == "pruned" ? "was " : "", state);
   if (const std::string verdict = text_at(object, "verdict"); !verdict.empty())
     text += strfmt(" ({})", verdict);
-  return joined_if_any({text, text_at(object, "message")}, ": ");
+  // A message that opens with the state goes on from there: "was cancelled on request."
+  const std::string message = text_at(object, "message");
+  if (lowercase(message).starts_with(state)) return text + message.substr(state.size());
+  return joined_if_any({text, message}, ": ");
 }
 
 std::string ids_text(const Json& ids) {

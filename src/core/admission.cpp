@@ -61,7 +61,7 @@ Status check_cards(const Demand& demand, const Resources& resources, std::string
   }
   if (large_enough == 0) {
     return bad_input(
-        "the job needs {} of GPU memory, but the largest GPU that {} offers {}. Ask for less with --vram",
+        "the job needs {} of GPU memory, but {} no GPU with more than {}. Ask for less with --vram",
         demand.vram.size, scope, largest);
   }
   if (large_enough < demand.gpus) {

@@ -10,12 +10,11 @@ constexpr std::size_t max_argument_bytes = 128 * 1024;  // The kernel's limit on
 
 Result<std::string> argument_from(const Json& json) {
   std::string text = os_string_from(json);
-  if (text.find('\0') != std::string::npos)
-    return bad_input("'{}' holds a NUL byte", printable(clipped(text, 40)));
-  if (text.size() >= max_argument_bytes) {
-    return bad_input("'{}' is longer than the 128 KiB that Linux allows an argument",
-                     printable(clipped(text, 40)));
-  }
+  // What follows an equals sign may be a secret.
+  const auto shown = [&] { return printable(clipped(text.substr(0, text.find('=')), 40)); };
+  if (text.find('\0') != std::string::npos) return bad_input("'{}' holds a NUL byte", shown());
+  if (text.size() >= max_argument_bytes)
+    return bad_input("'{}' is longer than the 128 KiB that Linux allows an argument", shown());
   return text;
 }
 

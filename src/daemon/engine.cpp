@@ -189,11 +189,8 @@ void Engine::after_fresh_reading(Loop::Callback callback) {
 }
 
 void Engine::expand_command(Job& trial, const SweepSpec& spec, const std::string& dir) const {
-  std::vector<std::string> command =
-      formats::expand_command(spec, {trial.trial->params, number(trial.id), dir});
-  // A parameter's value can make a command that no program could be given, and the store would refuse.
-  if (command.empty() || command[0].empty()) command = {"(an empty command)"};
-  trial.command = std::move(command);
+  trial.command = formats::expand_command(spec, {trial.trial->params, number(trial.id), dir});
+  if (trial.command.empty()) trial.command = {""};  // As `[${args}]` is, with no parameters.
 }
 
 }  // namespace gpuherd::daemon

@@ -172,7 +172,9 @@ std::string body_of(const Job& job) {
 Job read_job(std::string_view body) {
   const Json json = Json::parse(body);
   Job job;
-  job.command = sound(command_from(json.at("command")));
+  // Not checked as a request's is: a trial's parameters can make a command that only its keeper refuses.
+  for (const Json& argument : json.at("command")) job.command.push_back(os_string_from(argument));
+  if (job.command.empty()) throw DatabaseError("a job has no command");
   sound(set_options(job.request, sound(options_from(json.value("options", Json::object())))));
   if (json.contains("trial")) job.trial = read_trial(json.at("trial"));
   if (json.contains("client")) job.client = os_string_from(json.at("client"));

@@ -1,6 +1,10 @@
 #include "store/sqlite.hpp"
 
+#include <fcntl.h>
+
 #include <sqlite3.h>
+
+#include "base/files.hpp"
 
 namespace gpuherd::store {
 namespace {
@@ -8,6 +12,22 @@ namespace {
 void check(sqlite3* connection, int code) {
   if (code != SQLITE_OK && code != SQLITE_ROW && code != SQLITE_DONE)
     throw DatabaseError(sqlite3_errmsg(connection));
+}
+
+/// SQLite's own file layer, but for taking a path as it is given. It would otherwise resolve links, and
+/// then refuse a path of over 512 bytes.
+const char* literal_paths() {
+  static sqlite3_vfs layer = [] {
+    sqlite3_vfs copy = *sqlite3_vfs_find(nullptr);
+    copy.zName = "literal-paths";
+    copy.xFullPathname = [](sqlite3_vfs*, const char* path, int size, char* full) {
+      sqlite3_snprintf(size, full, "%s", path);
+      return SQLITE_OK;
+    };
+    return copy;
+  }();
+  sqlite3_vfs_register(&layer, /*makeDflt=*/0);
+  return layer.zName;
 }
 
 }  // namespace
@@ -43,9 +63,16 @@ void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(conn
 void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
 Database::Database(const std::string& path) {
+  const std::size_t name = path.rfind('/');
+  Result<Fd> folder = open_file(path.substr(0, name + 1), O_PATH | O_DIRECTORY);
+  if (!folder) throw DatabaseError(folder.error().message);
+  folder_ = *std::move(folder);
+
   sqlite3* connection = nullptr;
-  const int code = sqlite3_open_v2(path.c_str(), &connection,
-                                   SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+  const std::string short_path = strfmt("/proc/self/fd/{}{}", folder_.get(), path.substr(name));
+  const int code =
+      sqlite3_open_v2(short_path.c_str(), &connection,
+                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, literal_paths());
   connection_.reset(connection);
   check(connection, code);
   sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);

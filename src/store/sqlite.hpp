@@ -8,6 +8,8 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "base/fd.hpp"
+
 struct sqlite3;
 struct sqlite3_stmt;
 
@@ -54,7 +56,8 @@ class Rows {
 
 class Database {
  public:
-  /// Writes nothing to a file that exists, even on closing, until `allow_writes`.
+  /// `path` is absolute, and of any length. Writes nothing to a file that exists, even on closing, until
+  /// `allow_writes`.
   explicit Database(const std::string& path);
   void allow_writes();
 
@@ -89,6 +92,7 @@ class Database {
 
   sqlite3_stmt* prepared(const char* sql);
 
+  Fd folder_;
   std::unique_ptr<sqlite3, Close> connection_;
   std::unordered_map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
 };

@@ -94,7 +94,7 @@ def test_a_change_that_does_not_suit_the_jobs_state_is_refused(herd):
     assert "running" in refusal(herd, "retry", 2)
     assert "running" in refusal(herd, "pause", 2)
     assert "running" in refusal(herd, "set", 2, "--cpus", 2)
-    assert "succeeded" in refusal(herd, "set", 1, "--cpus", 2)
+    assert "has ended" in refusal(herd, "set", 1, "--cpus", 2)
     assert herd.json("ls") == before
 
 

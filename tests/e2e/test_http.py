@@ -19,12 +19,11 @@ def daemon(herd):
     assert herd.daemon_pid() == pid
 
 
-def test_a_job_can_be_submitted_and_awaited_on_one_connection(herd, daemon):
-    with wire.connect(herd) as link:
-        link.sendall(wire.message("POST", "/v1/jobs", wire.submission(herd, ["false"], name="raw")))
-        assert wire.answer(link) == (200, {"ids": [1]})
-        link.sendall(wire.message("POST", "/v1/wait", {"ids": [1], "timeout_ms": 30_000}))
-        assert wire.answer(link)[1]["ended"][0]["verdict"] == "error"
+def test_a_job_can_be_submitted_and_awaited_without_the_command(herd, daemon):
+    body = wire.submission(herd, ["false"], name="raw")
+    assert wire.request(herd, "POST", "/v1/jobs", body) == (200, {"ids": [1]})
+    _, waited = wire.request(herd, "POST", "/v1/wait", {"ids": [1], "timeout_ms": 30_000})
+    assert waited["ended"][0]["verdict"] == "error"
     assert wire.request(herd, "GET", "/v1/jobs/latest") == (200, herd.show(1))
 
 

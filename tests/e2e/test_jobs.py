@@ -162,15 +162,15 @@ def test_an_end_by_a_signal_names_it(herd):
     [
         ("no-such-program", "", 0o644, 127, "no such command"),
         ("echo hello", "", 0o644, 127, "sh -c"),
-        ("script", "#!/bin/sh\n", 0o755, 127, "./script"),
-        ("./script", "#!/bin/sh\n", 0o644, 126, "chmod +x"),
-        ("./script", "#!/bin/sh\r\n", 0o755, 126, "line endings"),
-        ("./script", "#!/no/such/python\n", 0o755, 126, "/no/such/python"),
+        ("train", "#!/bin/sh\n", 0o755, 127, "./train"),
+        ("./train", "#!/bin/sh\n", 0o644, 126, "chmod +x"),
+        ("./train", "#!/bin/sh\r\n", 0o755, 126, "line endings"),
+        ("./train", "#!/no/such/python\n", 0o755, 126, "/no/such/python"),
     ],
 )
 def test_a_command_that_cannot_start_says_how_to_mend_it(herd, command, text, mode, status, advice):
-    (herd.work / "script").write_bytes(text.encode())
-    (herd.work / "script").chmod(mode)
+    (herd.work / "train").write_bytes(text.encode())
+    (herd.work / "train").chmod(mode)
     job = ended(herd, command)
     assert (job["state"], job["verdict"], job["exit_code"]) == ("failed", "not-started", status)
     assert advice in job["message"]

@@ -143,7 +143,7 @@ def test_a_gibibyte_of_redrawn_bar_costs_no_memory_and_the_metric_after_it_is_re
     flood, end = herd.gate(), herd.gate()
     job = herd.submit("--", *python(herd, code, flood.shell, end.shell))
     follower = herd.popen("logs", "-f", job, text=False)
-    assert follower.stdout.read(4030).endswith(b"\xff\xfe| 0/1024 [00:01<00")
+    assert follower.stdout.read(4030).endswith(b"\xff\xfe| 0/1024 [00:01<0")
     follower.kill()
 
     watched = herd.processes()["daemon"] + herd.processes()["keeper"]

@@ -79,7 +79,9 @@ nni.report_final_result(p["x"])
     assert [row[:2] for row in seen] == [[{"x": 0.5}, 0], [{"x": 0.75}, 1]]
     assert seen[0][2] != seen[1][2] and seen[0][3] == seen[1][3] != "STANDALONE"
     assert seen[0][4] == str(herd.work / "code")
-    reports = [(report["values"]["default"], report["final"]) for report in herd.json("metrics", 1)]
+    reports = [
+        (r["values"]["default"], r["final"]) for r in herd.json("metrics", 1) if "x" not in r["values"]
+    ]
     assert reports == [(0.9, False), (0.25, False), (0.5, True)]
     assert trials(herd)[0]["objective"] == 0.5
 

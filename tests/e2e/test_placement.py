@@ -199,7 +199,7 @@ def test_a_card_can_be_named_by_index_or_uuid(herd, name):
     [
         (
             ["--vram", "60G"],
-            "needs 60 GiB of GPU memory, but the largest GPU that this machine has offers 40 GiB",
+            "needs 60 GiB of GPU memory, but this machine has no GPU with more than 40 GiB",
         ),
         (["--gpus", 3], "needs 3 GPUs, but this machine has 2"),
         (["--gpus", 2, "--vram", "20G"], "only 1 that large"),

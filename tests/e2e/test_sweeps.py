@@ -336,7 +336,7 @@ def test_with_no_seed_one_is_drawn_and_shown_and_repeats_the_sweep(herd):
 
 @pytest.mark.parametrize(("goal", "sign"), [("minimize", 1), ("maximize", -1)])
 def test_tpe_closes_in_on_the_best_value(herd, goal, sign):
-    script = f"awk 'BEGIN {{ print \"score=\" {sign} * (${{params.x}} - 0.8) ^ 2 }}'"
+    script = f"awk 'BEGIN {{ print \"score=\" ({sign} * (${{params.x}} - 0.8) ^ 2) }}'"
     metric = {"name": "score", "goal": goal}
     herd("sweep", native(herd, script, method="tpe", metric=metric, concurrency=1, run_cap=50))
     # Of 20 random draws, 6 would be this close.
@@ -432,3 +432,15 @@ def test_trials_take_a_card_each_unless_a_size_is_stated(herd):
     sharing = start(herd, file, "--vram", "8G")
     assert until_message(herd, sharing, "6 trials at once: the next needs 8 GiB")
     assert [len(card["jobs"]) for card in herd.json("gpus")["gpus"]] == [3, 3]
+
+
+@pytest.mark.parametrize(
+    ("command", "value"),
+    [("true", "x" * 200_000), (None, "")],
+    ids=["long", "empty"],
+)
+def test_a_value_that_no_program_could_be_given_fails_only_its_trial(herd, command, value):
+    words = [word for word in (command, "${params.x}") if word]
+    herd("sweep", native(herd, command=words, method="grid", parameters={"x": {"values": [value]}}))
+    herd("daemon", "stop")
+    assert [trial["verdict"] for trial in trials(herd)] == ["not-started"]
