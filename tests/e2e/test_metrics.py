@@ -114,7 +114,7 @@ def peak_memory(pid):
 
 
 def bytes_read_by(herd, *arguments):
-    """The command's output, and all that it read: a shell's count includes the children that it has waited for."""
+    """The command's output, and all that it read: a shell's count includes its ended children."""
     done = herd.execute(["sh", "-c", '"$@"; cat /proc/$$/io >&2', "sh", *herd.launcher, *arguments])
     return done.stdout, int(re.search(r"rchar: (\d+)", done.stderr)[1])
 

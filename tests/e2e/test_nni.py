@@ -217,7 +217,11 @@ def test_a_trial_past_its_max_duration_is_stopped_early_and_keeps_its_result(her
 
 
 def test_a_retried_or_replayed_trial_starts_with_its_parameters_and_no_old_reports(herd):
-    body = "print(repr(p))\nnni.report_final_result(int(open('result').read()))\nsys.exit(os.path.exists('broken'))"
+    body = """
+print(repr(p))
+nni.report_final_result(int(open("result").read()))
+sys.exit(os.path.exists("broken"))
+"""
     file = nni_config(herd, trial_script(herd, body), {"x": choice(7)})
     write(herd, "result", "1")
     broken = write(herd, "broken", "")
