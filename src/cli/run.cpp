@@ -25,7 +25,7 @@ constexpr Duration settling_time = 200ms;
 
 struct Ending {
   Json id;
-  Json job;           ///< Null if it was interrupted.
+  Json job;           ///< Null if it had to be cancelled.
   int interrupt = 0;  ///< The signal that came while no attempt ran.
 };
 
@@ -34,6 +34,11 @@ void explain_wait(const Json& job, std::string& told) {
   const std::string reason = text_at(job.at("waiting"), "reason");
   if (reason == "starting" || reason == std::exchange(told, reason) || reason.empty()) return;
   say(strfmt("{} waits: {}", id_phrase(job.at("id")), text_at(job.at("waiting"), "message")));
+}
+
+Result<Ending> cancel(const api::Client& client, const Json& id, int interrupt) {
+  GPUHERD_TRY(client.post("/v1/cancel", {{"ids", Json::array({id})}}));
+  return Ending{.id = id, .interrupt = interrupt};
 }
 
 /// Makes a job by posting `body` to `route`, and serves its attempts until it has ended.
@@ -48,17 +53,27 @@ Result<Ending> serve(const api::Client& client, const std::string& route, Json b
     if (has_ended(job)) return Ending{.id = id, .job = std::move(job)};
     explain_wait(job, told);
     const Event event = foreground->wait(told.empty() ? settling_time : poll_interval);
-    if (event == Event::interrupted) {
-      GPUHERD_TRY(client.post("/v1/cancel", {{"ids", Json::array({id})}}));
-      return Ending{.id = id, .interrupt = foreground->interrupting_signal()};
-    }
+    if (event == Event::interrupted) return cancel(client, id, foreground->interrupting_signal());
+    // Whoever interrupted an attempt wants no retry. None can run meanwhile, since we lend it no streams.
+    if (foreground->asked_to_leave() && job.at("options").contains("retries")) return cancel(client, id, 0);
     if (event != Event::timed_out) GPUHERD_TRY(client.wait({{"ids", Json::array({id})}}, settling_time));
   }
 }
 
+/// The last attempt but for one that was cancelled before its command started.
+const Json& last_run(const Json& job) {
+  const Json* last = &job;
+  for (const Json& attempt : job.at("attempts")) {
+    for (const char* key : {"exit_code", "signal", "verdict"}) {
+      if (!attempt.at(key).is_null()) last = &attempt;
+    }
+  }
+  return *last;
+}
+
 /// A job's own failure needs no comment, since the user has just seen its output.
-bool speaks_for_itself(const Json& job) {
-  const std::string verdict = text_at(job, "verdict");
+bool speaks_for_itself(const Json& job, const Json& run) {
+  const std::string verdict = text_at(run, "verdict");
   return job.at("state") == "succeeded" || verdict == "error" || verdict == "no-result";
 }
 
@@ -70,19 +85,21 @@ int exit_like(int signal) {
 Result<int> run_in_foreground(const std::string& route, Json body, bool json) {
   const api::Client client = GPUHERD_TRY(api::Client::open());
   Ending ending = GPUHERD_TRY(serve(client, route, std::move(body)));
+  const bool retry_called_off = ending.job.is_null() && ending.interrupt == 0;
   // Only now that the socket is closed: a keeper that had just connected would wait for us, and we for it.
-  if (ending.interrupt != 0)
+  if (ending.job.is_null())
     ending.job = GPUHERD_TRY(await_ended(client, Json::array({ending.id}), true)).at("ended").at(0);
 
   const Json& job = ending.job;
+  const Json& run = retry_called_off ? last_run(job) : job;
   if (json) {
     tell(json_text(job, 2) + '\n');
-  } else if (!speaks_for_itself(job)) {
+  } else if (!speaks_for_itself(job, run)) {
     say(ending_text(job));
   }
   if (ending.interrupt != 0) return exit_like(ending.interrupt);
-  if (const auto signal = optional_member<int>(job, "signal")) return exit_like(*signal);
-  return optional_member<int>(job, "exit_code").value_or(exit_own_failure);
+  if (const auto signal = optional_member<int>(run, "signal")) return exit_like(*signal);
+  return optional_member<int>(run, "exit_code").value_or(exit_own_failure);
 }
 
 Result<int> run(const Arguments& arguments) {

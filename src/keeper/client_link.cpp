@@ -13,6 +13,7 @@
 #include "base/clock.hpp"
 #include "base/process.hpp"
 #include "base/socket.hpp"
+#include "keeper/stand_in.hpp"
 
 namespace gpuherd::keeper {
 namespace {
@@ -39,10 +40,6 @@ Result<Fd> duplicate(const Fd& fd) {
 /// A terminal sends the others to a whole group. These come from `kill`, and mean one process: the
 /// workers of a job that saves on SIGUSR1 would die of it.
 bool is_for_main_alone(int signal) { return signal == SIGTERM || signal == SIGUSR1 || signal == SIGUSR2; }
-
-bool asks_to_leave(int signal) {
-  return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
-}
 
 }  // namespace
 

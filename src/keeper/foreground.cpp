@@ -25,6 +25,7 @@ struct Foreground::State {
   const HeldSignals held{interrupts};
   Fd signals;
   int interrupting_signal = 0;
+  bool asked_to_leave = false;
 
   std::string path;
   Fd listener;
@@ -48,7 +49,7 @@ struct Foreground::State {
     Fd caller = std::move(callers[index]);
     callers.erase(callers.begin() + static_cast<std::ptrdiff_t>(index));
     if (role != keeper_greeting) return Event::tether_closed;
-    stand_in(std::move(caller));
+    asked_to_leave |= stand_in(std::move(caller));
     return Event::attempt_ended;
   }
 
@@ -97,5 +98,7 @@ Foreground::Event Foreground::wait(Duration timeout) {
 }
 
 int Foreground::interrupting_signal() const { return state_->interrupting_signal; }
+
+bool Foreground::asked_to_leave() const { return state_->asked_to_leave; }
 
 }  // namespace gpuherd::keeper

@@ -40,6 +40,8 @@ class Foreground {
 
   /// The signal behind the last `interrupted`.
   [[nodiscard]] int interrupting_signal() const;
+  /// Whether one of the four signals, or its key, was passed on to an attempt.
+  [[nodiscard]] bool asked_to_leave() const;
 
  private:
   struct State;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <string>
 #include <string_view>
 
@@ -68,6 +69,13 @@ std::string interpreter_of(const std::string& path) {
   return std::string(line.substr(0, line.find_first_of(" \t\n")));
 }
 
+/// Whether a shell would take `word` for `NAME=VALUE`.
+bool is_assignment(std::string_view word) {
+  const auto name_end = std::ranges::find_if_not(
+      word, [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; });
+  return name_end != word.begin() && name_end != word.end() && *name_end == '=';
+}
+
 std::string why_not_found(const Order& order) {
   const std::string& name = order.command.front();
   const bool is_path = name.find('/') != std::string::npos;
@@ -76,6 +84,10 @@ std::string why_not_found(const Order& order) {
                                                    : "no such file in " + shown(order.folder);
   if (!is_path && exists(as_job_sees(order, name))) {
     return strfmt("{}; for the one in its folder, write {}", fact, shown("./" + name));
+  }
+  if (is_assignment(name) && order.command.size() > 1) {
+    return strfmt("{}; no shell reads the command, so to set a variable start it with `env {}`", fact,
+                  shown(name));
   }
   if (name.find(' ') != std::string::npos) {
     return fact + "; no shell reads the command, so give each word on its own or use sh -c";

@@ -44,7 +44,7 @@ class StandIn {
  public:
   StandIn(Fd keeper, Fd signals) : keeper_(std::move(keeper)), signals_(std::move(signals)) {}
 
-  void run() {
+  bool run() {
     lend_streams();
     while (keeper_) attend();
     if (terminal_) terminal_->release_keys();
@@ -52,6 +52,7 @@ class StandIn {
       (void)write_all(STDERR_FILENO,
                       system_failure("gpuherd: cannot write the job's output", output_error_).message + '\n');
     }
+    return asked_to_leave_;
   }
 
  private:
@@ -124,6 +125,7 @@ class StandIn {
   }
 
   void on_signal(int signal) {
+    asked_to_leave_ |= asks_to_leave(signal);
     if (signal == SIGTSTP && job_over_) return suspend(SIGTSTP);
     if (terminal_ && signal == SIGWINCH) {
       terminal_->copy_size();
@@ -138,6 +140,7 @@ class StandIn {
   /// its loop. For Ctrl-Z that waits until the job has stopped, and the terminal is fit for the shell.
   void on_signal_key(int signal) {
     if (signal == 0) return;
+    asked_to_leave_ |= asks_to_leave(signal);
     suspend_key_typed_ = signal == SIGTSTP;
     if (!suspend_key_typed_) signal_others(signal);
   }
@@ -173,19 +176,20 @@ class StandIn {
   const bool in_pipeline_ = is_pipe(STDOUT_FILENO) || is_pipe(STDERR_FILENO);
   bool wants_keys_ = false;
   bool suspend_key_typed_ = false;
+  bool asked_to_leave_ = false;
   bool job_over_ = false;
   int output_error_ = 0;
 };
 
 }  // namespace
 
-void stand_in(Fd keeper) {
+bool stand_in(Fd keeper) {
   const sigset_t forwarded =
       heeded({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGWINCH});
   const HeldSignals held(forwarded);
   const HeldSignals held_for_terminal(signal_set({SIGTTIN, SIGTTOU}));
   Result<Fd> signals = open_signals(forwarded);
-  if (signals) StandIn(std::move(keeper), *std::move(signals)).run();
+  return signals && StandIn(std::move(keeper), *std::move(signals)).run();
 }
 
 }  // namespace gpuherd::keeper

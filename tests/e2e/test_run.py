@@ -6,7 +6,7 @@ import signal
 import sys
 
 import pytest
-from harness import alive, kill, stat_of, wait_until
+from harness import ENDED, PATIENCE, alive, kill, stat_of, wait_until
 from shell import CTRL_C, CTRL_D, CTRL_Z, PROMPT, Shell
 
 
@@ -43,6 +43,12 @@ def test_the_exit_status_is_the_jobs_and_nothing_is_added(herd, script, status):
 def test_a_command_that_cannot_start_gives_a_shells_status(herd):
     assert "no such command" in herd("run", "no-such-program", status=127).stderr
     assert "folder" in herd("run", herd.work, status=126).stderr
+
+
+@pytest.mark.parametrize("assignment", ["SEED=1", "DATA_DIR=/data/set"])
+def test_a_variable_before_the_command_is_pointed_to_env(herd, assignment):
+    assert re.search(f"`env '?{assignment}", herd("run", assignment, "true", status=127).stderr)
+    assert assignment in herd("run", "env", assignment, "env").stdout.split()
 
 
 @pytest.mark.parametrize(
@@ -94,6 +100,27 @@ def test_a_signal_to_the_client_reaches_the_job(herd, name):
 def test_every_attempt_runs_in_the_foreground(herd):
     done = herd("run", "--retries", 2, "sh", "-c", "echo >>n; wc -l <n; test $(wc -l <n) = 2")
     assert done.stdout == "1\n2\n"
+
+
+@pytest.mark.parametrize("name", ["INT", "TERM", "HUP", "QUIT"])
+@pytest.mark.parametrize("status", [0, 42])
+def test_a_job_that_ends_after_a_signal_to_the_client_is_not_retried(herd, name, status):
+    script = f"trap 'exit {status}' {name}; echo up; {herd.gate().shell} & wait"
+    client = herd.popen("run", "--retries", 3, "sh", "-c", script)
+    client.stdout.readline()
+    client.send_signal(signal.Signals[f"SIG{name}"])
+    assert client.wait(PATIENCE) == status
+    assert client.communicate() == ("", "")
+    assert herd.show(1)["state"] in ENDED
+
+
+def test_a_signal_that_asks_for_no_end_leaves_the_retries(herd):
+    script = f"test -e n && exit; touch n; trap 'exit 1' USR1; echo up; {herd.gate().shell} & wait"
+    client = herd.popen("run", "--retries", 1, "sh", "-c", script)
+    client.stdout.readline()
+    client.send_signal(signal.SIGUSR1)
+    assert client.wait() == 0
+    assert len(herd.show(1)["attempts"]) == 2
 
 
 def test_an_end_that_was_not_the_jobs_own_is_explained(herd):
@@ -228,6 +255,18 @@ def test_ctrl_c_ends_the_job_and_the_shells_loop_and_restores_the_terminal(herd,
     assert shell.status() == 130
     assert [job["signal"] for job in herd.json("ls")] == [signal.SIGINT]
     assert shell.modes() == modes
+
+
+@pytest.mark.parametrize("redirection", ["", "</dev/null"])
+def test_ctrl_c_calls_off_the_retries(herd, shell, redirection):
+    shell.type(f"gpuherd run --retries 3 sh -c 'echo up; exec {herd.gate().shell}' {redirection}\n")
+    shell.expect("up\r\n")
+    shell.type(CTRL_C)
+    assert "gpuherd" not in shell.expect(PROMPT)
+    assert shell.status() == 130
+    job = herd.show(1)
+    assert job["state"] in ENDED
+    assert [attempt["signal"] for attempt in job["attempts"] if attempt["verdict"]] == [signal.SIGINT]
 
 
 def test_a_job_that_handles_ctrl_c_gets_it_once_and_goes_on(herd, shell):
