@@ -1,5 +1,6 @@
 #include "formats/distribution.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
@@ -37,7 +38,7 @@ class DistributionReader {
   }
 
   std::optional<Domain> read() {
-    const std::optional<std::string_view> name = stated_ ? stated_->one_of(distributions) : implied_name();
+    const std::optional<std::string_view> name = stated_ ? stated_name() : implied_name();
     if (!name) return std::nullopt;
     name_ = *name;
     std::optional<Domain> domain = read_named();
@@ -46,6 +47,18 @@ class DistributionReader {
   }
 
  private:
+  /// What other tools call `loguniform` takes values as its bounds, which the nearest name here does not.
+  std::optional<std::string_view> stated_name() const {
+    const std::string word = lowercase(trim(stated_->node().text));
+    const auto* same = std::ranges::find(distributions, folded_key(word), folded_key);
+    const std::optional<std::string> nearest = same != distributions.end()
+                                                   ? std::optional(std::string(*same))
+                                                   : nearest_spelling(word, distributions);
+    if (!nearest || *nearest == word || !nearest->ends_with("log_uniform"))
+      return stated_->one_of(distributions);
+    return stated_->fault("\"{}\" is not known; did you mean {}_values?", stated_->node().text, *nearest);
+  }
+
   std::optional<std::string_view> implied_name() const {
     if (unused_.contains("value")) return "constant";
     if (unused_.contains("values")) return unused_.contains("probabilities") ? weighted : "categorical";

@@ -1,6 +1,7 @@
 #include "formats/keys.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -53,6 +54,14 @@ void Keys::expect(std::initializer_list<std::string_view> names, std::string_vie
 void Keys::refuse(std::string_view name, std::string_view mend) {
   if (const auto field = take(name)) field->fault("{} is not supported yet; {}", name, mend);
   ignored_.push_back(name);
+}
+
+void Keys::redirect(std::string_view name, std::string_view mend) {
+  const std::string folded = folded_key(name);
+  for (Member& member : members_) {
+    if (member.folded == folded && !std::exchange(member.taken, true))
+      member.field.fault("unknown key; {}", mend);
+  }
 }
 
 void Keys::ignore(std::initializer_list<std::string_view> names) {

@@ -30,6 +30,8 @@ class Keys {
   void expect(std::initializer_list<std::string_view> names, std::string_view mend);
   /// Reports `name`, if it is there, as not supported yet.
   void refuse(std::string_view name, std::string_view mend);
+  /// Reports `name`, if it is there and was not taken, as a key that is spelled or placed otherwise.
+  void redirect(std::string_view name, std::string_view mend);
   /// Accepts keys that have no effect.
   void ignore(std::initializer_list<std::string_view> names);
 

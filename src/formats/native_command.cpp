@@ -1,5 +1,7 @@
 #include "formats/native_command.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -13,6 +15,8 @@ namespace {
 
 /// Linux allows a program about this much, and macros could otherwise multiply a file's size.
 constexpr std::size_t max_inserted_bytes = std::size_t{2} << 20;
+
+constexpr const char* env_program = "/usr/bin/env";
 
 /// Those that `expand_command` knows, beside `argument_styles` and `${params.NAME}`.
 constexpr auto trial_macros =
@@ -35,6 +39,8 @@ void check_macro(const Field& field, std::string_view name, const search::Space*
     field.warn("{} names no parameter, so it is passed on as it is; check its spelling", macro);
   } else if (std::ranges::count(argument_styles, macro, &ArgumentStyle::macro) > 0) {
     field.warn("{} is expanded only as a whole argument; make it one, or use ${{params.NAME}}", macro);
+  } else if (space != nullptr && may_hold(*space, name) && std::ranges::count(trial_macros, macro) == 0) {
+    field.warn("{} is no macro, so it is passed on as it is; did you mean ${{params.{}}}?", macro, name);
   } else if (name.starts_with("arg") || name.starts_with("trial")) {
     std::vector<std::string_view> known(trial_macros.begin(), trial_macros.end());
     for (const ArgumentStyle& style : argument_styles) known.push_back(style.macro);
@@ -71,12 +77,49 @@ void resolve_macros(std::vector<std::string>& words, const Field& field, const s
   for (std::string& word : words) {
     if (std::ranges::count(argument_styles, word, &ArgumentStyle::macro) > 0) continue;
     // Inside a longer word these two could be a shell's own variables.
-    word = word == "${env}"           ? "/usr/bin/env"
+    word = word == "${env}"           ? env_program
            : word == "${interpreter}" ? "python"
                                       : replace_macros(word, lookup);
   }
   if (inserted > max_inserted_bytes)
     field.fault("its macros add more than {} MiB; shorten the command", max_inserted_bytes >> 20);
+}
+
+bool varies(const search::Group& group) {
+  return std::ranges::any_of(group.parameters, [](const search::Parameter& parameter) {
+    const auto* inner = std::get_if<search::Group>(&parameter.domain.kind);
+    return inner != nullptr ? varies(*inner)
+                            : !std::holds_alternative<search::Constant>(parameter.domain.kind);
+  });
+}
+
+bool passes_parameters(std::string_view word) {
+  const auto holds = [&](std::string_view part) { return word.find(part) != std::string_view::npos; };
+  return std::ranges::count(argument_styles, word, &ArgumentStyle::macro) > 0 || holds("${params.") ||
+         holds("${args_json") || holds("GPUHERD_PARAMS");
+}
+
+/// The file that `words` run, where that is plain: Python's first argument, or the `program` unless
+/// it is a module or is looked up on the PATH.
+std::optional<std::string> script_of(std::span<const std::string> words, std::string_view program) {
+  if (words.front() == env_program) words = words.subspan(1);
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const std::string& word = words[at];
+    if (word.empty() || word.starts_with('-') || word.find("${") != std::string::npos) continue;
+    if (at == 1 && words[0].starts_with("python")) return word;
+    if (word == program && (at == 0 ? word.find('/') != std::string::npos : words[at - 1] != "-m"))
+      return word;
+  }
+  return std::nullopt;
+}
+
+void check_script(std::span<const std::string> words, const Field& command,
+                  const std::optional<Field>& program) {
+  const std::string stated = program ? program->node().text : "";
+  const std::optional<std::string> script = script_of(words, stated);
+  if (!script || ::access(script->c_str(), F_OK) == 0) return;
+  const Field& field = *script == stated ? *program : command;
+  field.warn("there is no file {}; give its path from the current folder, where trials run", *script);
 }
 
 std::optional<std::vector<std::string>> words_of(const Field& command) {
@@ -106,6 +149,13 @@ std::vector<std::string> read_native_command(const std::optional<Field>& command
   resolve_macros(*words, field, program, space);
   if (words->empty() || words->front().empty() || words->front().starts_with("${args")) {
     field.fault("the command names no program; start it with one, as in [python, train.py]");
+    return {};
+  }
+  check_script(*words, field, program);
+  if (space != nullptr && varies(*space) && std::ranges::none_of(*words, passes_parameters)) {
+    field.warn(
+        "the command passes no parameter, so every trial runs alike; add ${{args}} or ${{params.NAME}}, "
+        "unless the program reads GPUHERD_PARAMS");
   }
   return *std::move(words);
 }

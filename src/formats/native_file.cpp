@@ -79,6 +79,17 @@ void read_search_and_command(Keys& keys, const std::optional<Field>& replacement
   file.spec.command = read_native_command(replacement ? replacement : command, program, sound_space);
 }
 
+/// Ignoring one of these would start a sweep with no end, or trials with other needs than were meant.
+void redirect_stray_keys(Keys& keys) {
+  for (const std::string_view name :
+       {"trials", "max_trials", "n_trials", "num_trials", "count", "max_runs"}) {
+    keys.redirect(name, "did you mean run_cap?");
+  }
+  for (const std::string_view name : core::option_names()) {
+    keys.redirect(name, "it is a job option, so move it under `resources:`");
+  }
+}
+
 }  // namespace
 
 SweepFile read_native_file(const Field& root, const std::optional<Field>& command) {
@@ -110,6 +121,7 @@ SweepFile read_native_file(const Field& root, const std::optional<Field>& comman
   for (const std::string_view name : {"controller", "scheduler", "job", "image_uri"}) {
     keys.refuse(name, "it is for W&B's own launchers, so remove it");
   }
+  redirect_stray_keys(keys);
   keys.finish(Keys::Unknown::warning);
   return file;
 }

@@ -116,7 +116,69 @@ def test_flags_override_the_file(herd):
     assert sweep["best"]["objective"] == sweep["best"]["params"]["x"]
 
 
+# Warnings
+
+
+def warnings(herd, **keys):
+    done = herd("sweep", "--check", "--json", native(herd, **keys))
+    found = json.loads(done.stdout)["warnings"]
+    assert done.stderr.count("gpuherd: warning: ") == len(found)
+    return found
+
+
+@pytest.mark.parametrize("command", ["fit", "fit --out=${trial.dir}"])
+def test_a_command_that_passes_no_parameter_draws_a_warning(herd, command):
+    (warning,) = warnings(herd, command=command)
+    assert "every trial runs alike" in warning and "GPUHERD_PARAMS" in warning
+
+
+@pytest.mark.parametrize(
+    "word", ["${args_no_equals}", "-x${params.x}", "${args_json_file}", "$GPUHERD_PARAMS"]
+)
+def test_any_way_of_passing_parameters_draws_none(herd, word):
+    assert warnings(herd, command=["fit", word]) == []
+
+
+def test_a_parameters_bare_name_in_a_macro_draws_a_warning(herd):
+    (warning,) = warnings(herd, command=["fit", "${args}", "--out=${x}", "${other}"])
+    assert "did you mean ${params.x}?" in warning
+
+
+@pytest.mark.parametrize(
+    ("keys", "key"),
+    [
+        ({"program": "fit.py", "command": None}, "program"),
+        ({"program": "./fit.py", "command": "${program} ${args}"}, "program"),
+        ({"command": "python3 fit.py ${args}"}, "command"),
+    ],
+)
+def test_a_missing_script_draws_a_warning_until_it_is_there(herd, keys, key):
+    (warning,) = warnings(herd, **keys)
+    assert re.search(f"{key}: there is no file .*fit.py", warning)
+    write(herd, "fit.py", "")
+    assert warnings(herd, **keys) == []
+
+
+@pytest.mark.parametrize("command", ["python -m ${program} ${args}", "${env} ${program} ${args}"])
+def test_a_program_that_is_a_module_or_on_the_path_need_not_be_a_file(herd, command):
+    assert warnings(herd, program="fit", command=command) == []
+
+
 # Faults
+
+
+@pytest.mark.parametrize(
+    ("keys", "mend"),
+    [
+        *[({key: 5}, "did you mean run_cap?") for key in ("trials", "max_trials", "count")],
+        *[({key: 1}, "under `resources:`") for key in ("gpus", "vram", "gpu-ids", "time", "retries")],
+        ({"parameters": {"x": {"distribution": "loguniform"}}}, "did you mean log_uniform_values?"),
+        ({"parameters": {"x": {"distribution": "qloguniform"}}}, "did you mean q_log_uniform_values?"),
+    ],
+)
+def test_a_word_of_another_tool_or_a_misplaced_key_is_refused_with_the_right_one(herd, keys, mend):
+    (fault,) = refusal(herd, native(herd, **keys)).splitlines()
+    assert mend in fault
 
 
 @pytest.mark.parametrize("options", [[], ["--check"], ["--detach"]])

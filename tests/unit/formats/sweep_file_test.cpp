@@ -242,6 +242,7 @@ class NativeFile : public SweepFileTest {
 };
 
 TEST_F(NativeFile, MapsEveryKey) {
+  write("fit.py", "");
   const SweepFile file = load(R"(
 name: probe
 project: label
@@ -290,6 +291,7 @@ TEST_F(NativeFile, ReadsEveryDistribution) {
 }
 
 TEST_F(NativeFile, WarnsThatLogUniformTakesExponents) {
+  write("fit.py", "");
   const SweepFile file = load(sweep("{distribution: log_uniform, min: 0, max: 1}"));
   EXPECT_EQ(first_domain(file), (Domain{Uniform{1, std::exp(1), true}}));
   EXPECT_THAT(file.warnings,
@@ -313,12 +315,13 @@ TEST_F(NativeFile, NamesTheFaultOfAParameter) {
   EXPECT_THAT(faults(sweep("{values: []}")), only("nothing to choose from"));
   EXPECT_THAT(faults(sweep("{min: 1, max: 9, q: 2}")), only("parameters.p.q: "));
   EXPECT_THAT(faults(sweep("{distribution: uniform, min: 1}")), only("needs the key max"));
-  EXPECT_THAT(faults(sweep("{distribution: loguniform, min: 1, max: 2}")), only("did you mean log_uniform"));
+  EXPECT_THAT(faults(sweep("{distribution: loguniform, min: 1, max: 2}")), only("mean log_uniform_values?"));
   EXPECT_THAT(faults(sweep("{min: '0,5', max: 2}")), only("parameters.p.min: \"0,5\" does not fit here"));
   EXPECT_THAT(faults(sweep("{values: [1, 2], probabilities: [0.5, 0.2]}")), only("add up to 0.7"));
 }
 
 TEST_F(NativeFile, TellsAMisspeltKeyFromAForeignOne) {
+  write("f", "");
   EXPECT_THAT(faults(sweep("{value: 1}", "progam: f")), only("progam: unknown key; did you mean program?"));
   EXPECT_THAT(load(sweep("{value: 1}", "program: f\nowner_team: x")).warnings,
               only("s.yml:4: owner_team: unknown"));
