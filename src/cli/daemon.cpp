@@ -48,6 +48,10 @@ Status stop(bool json) {
 
 Result<int> daemon(const Arguments& arguments) {
   const std::string& action = arguments.operands[0];
+  if (action == "restart" || action == "reload") {
+    return bad_input(
+        "there is no {}; run `gpuherd daemon stop`, then `gpuherd daemon start`. Running jobs go on", action);
+  }
   GPUHERD_TRY(check_choice("something that `gpuherd daemon` does", action, actions));
   if (action == "stop") return done(stop(arguments.json()));
   return done(report(action == "start" ? Start::when_needed : Start::never, arguments.json()));

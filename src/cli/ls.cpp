@@ -34,10 +34,17 @@ Result<std::string> jobs_route(const Arguments& arguments) {
   return query.empty() ? "/v1/jobs" : "/v1/jobs?" + join(query, "&");
 }
 
+std::string table_text(const Table& table) {
+  const Screen screen = output_screen();
+  std::string text = table.render(screen);
+  if (text != table.render({.colour = screen.colour})) text += "`gpuherd show ID` has what was cut short.\n";
+  return text;
+}
+
 Status list_jobs(const api::Client& client, const Arguments& arguments) {
   const Json answer = GPUHERD_TRY(client.get(GPUHERD_TRY(jobs_route(arguments))));
   if (arguments.json()) return print_json(answer.at("jobs"));
-  std::string text = job_table(answer.at("jobs"), wall_now()).render(output_screen());
+  std::string text = table_text(job_table(answer.at("jobs"), wall_now()));
   if (const int omitted = answer.at("omitted_waiting").get<int>(); omitted > 0) {
     text += strfmt("… and {} more waiting; --all lists them\n", omitted);
   }
@@ -52,7 +59,7 @@ Status list_sweeps(const api::Client& client, const Arguments& arguments) {
   Json sweeps = GPUHERD_TRY(client.get("/v1/sweeps"));
   std::erase_if(sweeps.get_ref<Json::array_t&>(),
                 [&](const Json& sweep) { return state && text_at(sweep, "state") != *state; });
-  return arguments.json() ? print_json(sweeps) : print(sweep_table(sweeps).render(output_screen()));
+  return arguments.json() ? print_json(sweeps) : print(table_text(sweep_table(sweeps)));
 }
 
 Result<int> ls(const Arguments& arguments) {

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/json.hpp"
@@ -24,6 +25,19 @@ namespace {
 using Words = std::span<const std::string>;
 
 constexpr std::array<std::string_view, 4> unbuilt_commands{"top", "queue", "portal", "nni"};
+
+/// What other tools call a command, and its name here.
+constexpr auto foreign_commands =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"kill", "cancel"},
+                                                                  {"stop", "cancel"},
+                                                                  {"rm", "cancel"},
+                                                                  {"status", "ls"},
+                                                                  {"list", "ls"},
+                                                                  {"ps", "ls"},
+                                                                  {"jobs", "ls"},
+                                                                  {"info", "show"},
+                                                                  {"tail", "logs"},
+                                                                  {"add", "submit"}});
 
 std::vector<Command> all_commands() {
   return {run_job_command(), submit_command(), sweep_command(),   attach_command(), ls_command(),
@@ -47,6 +61,9 @@ std::string overview(const std::vector<Command>& commands) {
 
 Error unknown_command(const std::vector<Command>& commands, std::string_view word) {
   if (std::ranges::count(unbuilt_commands, word) > 0) return not_built(strfmt("the command {}", word));
+  for (const auto& [foreign, own] : foreign_commands) {
+    if (word == foreign) return bad_input("there is no command {}; did you mean {}?", word, own);
+  }
   std::vector<std::string_view> names{"--help", "--version"};
   if (!word.starts_with('-')) {
     for (const Command& command : commands) names.push_back(command.name);

@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "cli/operands.hpp"
+#include "core/request.hpp"
 
 namespace gpuherd::cli {
 namespace {
@@ -92,9 +93,20 @@ Result<Words> divide(const Command& command, std::span<const std::string> words)
   return divided;
 }
 
+/// Where a sweep file states the job option that `flag` stands for, if it stands for one.
+std::optional<std::string> place_in_sweep_file(std::string_view flag) {
+  if (!flag.starts_with("--")) return std::nullopt;
+  std::string key(flag.substr(2));
+  std::ranges::replace(key, '-', '_');
+  if (std::ranges::count(core::option_names(), key) == 0) return std::nullopt;
+  return strfmt("`{}:` {}", key, key == "name" ? "at the top" : "under `resources:`");
+}
+
 Error unknown_flag(const Command& command, std::string_view word) {
   const std::string_view typed = word.substr(0, word.find('='));
   if (std::ranges::count(command.unbuilt_flags, typed) > 0) return not_built(typed);
+  if (const auto place = place_in_sweep_file(typed); place && command.name == "sweep")
+    return bad_input("sweep has no option {}; in a native sweep file, put {}", typed, *place);
   std::vector<std::string_view> names;
   for (const Flag& flag : flags_of(command)) names.push_back(flag.name);
   const auto meant = nearest_spelling(typed.substr(typed.starts_with("--") ? 2 : 1), names);

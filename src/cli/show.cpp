@@ -60,6 +60,13 @@ std::string memory_text(const Json& job) {
   return join(parts, ", ");
 }
 
+std::string steps_text(const Json& progress) {
+  const auto done = optional_member<std::int64_t>(progress, "done");
+  if (!done) return "";
+  const auto total = optional_member<std::int64_t>(progress, "total");
+  return total ? strfmt("step {} of {}", *done, *total) : strfmt("step {}", *done);
+}
+
 std::string attempt_text(const Json& attempt, Time now) {
   std::string text = local_time(attempt, "started_at");
   if (text.empty()) text = "not started";
@@ -105,7 +112,8 @@ void describe_job(Sheet& sheet, const Json& job) {
   sheet.add_prose("Parameters", pairs_text(job.at("params"), true));
   if (const auto objective = optional_member<double>(job, "objective"))
     sheet.add("Objective", real_text(*objective));
-  sheet.add_prose("Metrics", progress_text(job));
+  sheet.add("Progress", steps_text(job.at("progress")));
+  sheet.add_prose("Metrics", pairs_text(job.at("metrics")));
   sheet.add("GPUs", indices_text(job.at("gpus")));
   if (!job.at("gpus").empty()) sheet.add("GPU memory", memory_text(job));
   describe_history(sheet, job);

@@ -10,6 +10,8 @@
 
 #include "base/json.hpp"
 #include "base/limits.hpp"
+#include "base/text.hpp"
+#include "cli/operands.hpp"
 #include "core/spec_json.hpp"
 
 namespace gpuherd::cli {
@@ -29,6 +31,14 @@ constexpr std::array<Flag, 11> job_flags{{
     {.name = "after", .value = "ID,...", .help = "Start only once these jobs have succeeded", .list = true},
 }};
 
+/// Docker's and Lightning's options of this name take the cards themselves.
+Status check_gpus_is_no_list(const std::string& typed) {
+  core::Request request;
+  if (parse_integer(trim(typed)) || !core::set_option(request, "gpu_ids", typed)) return {};
+  return bad_input("--gpus takes a count; to run on those cards, give --gpus {} --gpu-ids {}",
+                   request.needs.gpu_ids.size(), shown(join(request.needs.gpu_ids, ",")));
+}
+
 }  // namespace
 
 std::vector<Flag> with_job_flags(std::vector<Flag> own) {
@@ -41,6 +51,7 @@ std::vector<std::string_view> unbuilt_job_flags() {
 }
 
 Result<core::Options> job_options(const Arguments& arguments) {
+  if (const auto gpus = arguments.value("gpus")) GPUHERD_TRY(check_gpus_is_no_list(*gpus));
   core::Options options;
   for (const Flag& flag : job_flags) {
     std::string key(flag.name);

@@ -63,7 +63,14 @@ def refusal(herd, *arguments, **options):
         ("cancel 1 --all", "not both"),
         ("retry", "needs an argument"),
         ("set 1", "what to change"),
-        ("daemon restart", "start"),
+        ("daemon restart", "`gpuherd daemon stop`, then `gpuherd daemon start`"),
+        ("kill 1", "did you mean cancel?"),
+        ("status", "did you mean ls?"),
+        ("submit --gpus 0,1 true", "--gpus 2 --gpu-ids 0,1"),
+        ("submit --gpus GPU-1f true", "--gpus 1 --gpu-ids GPU-1f"),
+        ("sweep s.yaml --gpu-ids 0,1", "`gpu_ids:` under `resources:`"),
+        ("sweep s.yaml --use-busy-gpus", "`use_busy_gpus:` under `resources:`"),
+        ("sweep --time=2h s.yaml", "`time:` under `resources:`"),
     ],
 )
 def test_a_wrong_command_line_is_refused_and_queues_nothing(herd, line, cause):
@@ -115,6 +122,31 @@ def test_one_bad_line_in_a_list_queues_none_of_it(herd, fault):
     (herd.work / "list").write_text(f"true\n\n{fault}\ntrue\n")
     assert "list:3" in refusal(herd, "submit", "--from", "list")
     assert herd.json("ls", "--all") == []
+
+
+@pytest.mark.parametrize(
+    ("line", "mend"),
+    [
+        ("sleep 9 &", "remove the &"),
+        ("sleep 9 >log 2>&1&  # later\r", "remove the &"),
+        ("echo one \\", "join it"),
+        ("echo one \\ \r", "join it"),
+        ("true &&", "join it"),
+        ("echo one |", "join it"),
+        ("# old Mac\recho one\recho two\r", r"tr '\r' '\n'"),
+    ],
+)
+def test_a_line_that_is_no_whole_job_is_refused_with_its_mend(herd, line, mend):
+    message = refusal(herd, "submit", "--from", "-", input=f"true\n{line}\ntrue\n")
+    assert "standard input:2" in message and mend in message
+    assert herd.json("ls", "--all") == []
+
+
+def test_a_line_that_only_seems_unfinished_runs(herd):
+    lines = ["echo 'a &'", r"echo a \&", r"echo a\\", "echo a # b &", "echo a & wait", "echo \"a # &\" '\\'"]
+    ids = herd("submit", "--from", "-", input="\n".join(lines)).stdout.split()
+    herd("wait", *ids)
+    assert [herd.logs(id).strip() for id in ids] == ["a &", "a &", "a\\", "a", "a", "a # & \\"]
 
 
 def test_a_wrong_setting_is_named_with_its_line_until_it_is_mended(herd):

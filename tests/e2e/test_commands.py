@@ -8,6 +8,7 @@ import signal
 import sys
 
 import pytest
+from shell import Shell
 
 COMMANDS = ["run", "submit", "sweep", "attach", "ls", "show", "logs", "metrics", "wait", "cancel"]
 COMMANDS += ["retry", "set", "pause", "resume", "replay", "export", "gpus", "doctor", "daemon"]
@@ -66,6 +67,22 @@ def test_ls_shows_unfinished_and_recent_jobs_unless_asked_for_more(herd):
     header, first, *_ = herd("ls").stdout.splitlines()
     assert header.split() == ["ID", "NAME", "STATE", "GPU", "MEMORY", "TIME", "NOTE"]
     assert re.match(r" *1 +long one +running ", first)
+
+
+def test_ls_points_to_show_only_when_it_has_cut_something(herd):
+    herd.submit("--cpus", 8, *herd.gate().command)
+    reason = herd.until_waiting(herd.submit("--name", "a name of some length, to take room", "true"), "cpus")
+    with Shell(herd) as shell:
+        wide = shell.run("gpuherd ls")
+        shell.resize(24, 80)
+        narrow = shell.run("gpuherd ls")
+    assert reason in wide and "gpuherd show" not in wide
+    assert reason not in narrow and "gpuherd show ID" in narrow
+
+
+def test_show_keeps_progress_apart_from_metrics(herd):
+    herd("run", "echo", "Epoch 3/3 loss=0.5")
+    assert re.search(r"^Progress +step 3 of 3\nMetrics +loss=0.5$", herd("show").stdout, re.MULTILINE)
 
 
 def test_a_jobs_words_cannot_steer_the_terminal_through_ls_or_show(herd):
