@@ -1,6 +1,7 @@
+#include "cli/main.hpp"
+
 #include <string_view>
 
-#include "cli/main.hpp"
 #include "daemon/main.hpp"
 #include "gpu/sampler.hpp"
 #include "keeper/spawner.hpp"

@@ -9,6 +9,8 @@ namespace {
 
 using Cards = std::vector<const CardReading*>;
 
+bool is_uuid(std::string_view id) { return id.starts_with("GPU-") || id.starts_with("MIG-"); }
+
 Cards cards_named(std::string_view id, const Resources& resources) {
   Cards cards;
   for (const Card& card : resources.cards) {
@@ -30,7 +32,7 @@ Result<std::vector<std::string>> pin_ids(const std::vector<std::string>& ids, bo
       return bad_input("--gpu-ids: there is no GPU {}; this machine has {}, which `gpuherd gpus` lists",
                        printable(id), counted(std::ssize(resources.cards), "GPU"));
     }
-    const std::string& name = cards[0]->uuid.empty() ? id : cards[0]->uuid;
+    const std::string& name = is_uuid(cards[0]->uuid) ? cards[0]->uuid : id;
     if (std::ranges::find(pinned, name) == pinned.end()) pinned.push_back(name);
   }
   return pinned;
@@ -89,7 +91,6 @@ Status check_host(const Needs& needs, const Resources& resources) {
 
 std::vector<std::string> visible_devices(std::string_view list) {
   std::vector<std::string> ids;
-  const auto is_uuid = [](std::string_view id) { return id.starts_with("GPU-") || id.starts_with("MIG-"); };
   const bool by_uuid = is_uuid(trim(list));
   for (const std::string_view piece : split(list, ',')) {
     const std::string_view entry = trim(piece);

@@ -12,7 +12,6 @@ constexpr int max_gpus = 1024;
 constexpr int max_cpus = 65'536;
 constexpr int max_retries = 1000;
 constexpr int max_priority = 1'000'000'000;
-constexpr std::size_t max_name_bytes = 256;
 constexpr std::size_t max_list_items = 10'000;
 
 using Text = std::optional<std::string>;
@@ -30,6 +29,8 @@ Result<int> parse_gpu_count(std::string_view text) {
     return bad_input("'{}' is not a whole number; for part of a card, set vram to {:g}%", shown(text),
                      *part * 100);
   }
+  if (text.find(',') != std::string_view::npos)
+    return bad_input("'{}' is not a count; to choose cards by number, use --gpu-ids", shown(text));
   return parse_count(text, 0, max_gpus);
 }
 

@@ -13,6 +13,8 @@
 
 namespace gpuherd::core {
 
+constexpr std::size_t max_name_bytes = 256;
+
 /// How much of each of its cards a job takes.
 struct Vram {
   enum class Kind { whole, automatic, size, percent };

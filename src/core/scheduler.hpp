@@ -74,6 +74,7 @@ class Scheduler {
     int unstored = 0;           ///< Trials drawn and not yet stored.
     std::optional<JobId> next;  ///< Its one trial in the line, so that it draws each as late as it can.
     bool asked = false;         ///< Its tuner owes an answer.
+    bool told_since_asked = false;
     bool tuner_is_dry = false;  ///< Its tuner had nothing, and has been told nothing since.
     bool exhausted = false;     ///< Its tuner has proposed all that it ever will.
     std::optional<Wait> limit;  ///< What last held a trial back.

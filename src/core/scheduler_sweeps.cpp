@@ -55,6 +55,7 @@ void Scheduler::tend(LiveSweep& live) {
                         std::ranges::any_of(live.waiting, [&](JobId id) { return !jobs_.at(id).job.paused; });
   if (draws && !supplied && !live.asked && !live.tuner_is_dry && has_room(sweep, live.running.size())) {
     live.asked = true;
+    live.told_since_asked = false;
     effects_.emplace_back(effect::Ask{sweep.id, sweep.drawn});
   }
 }
@@ -75,6 +76,7 @@ void Scheduler::offer_next_trial(LiveSweep& live) {
 void Scheduler::end_sweep(LiveSweep& live, SweepEnding ending) {
   const bool cancelled = ending.state == SweepState::cancelled;
   live.sweep.ending = std::move(ending);
+  live.exhausted = false;
   effects_.emplace_back(effect::SaveSweep{live.sweep});
   interrupt_trials(live.waiting);
   if (cancelled) interrupt_trials(live.running);
@@ -85,9 +87,9 @@ void Scheduler::interrupt_trials(const std::set<JobId>& trials) {
     LiveJob& live = jobs_.at(id);
     if (live.job.interruption) continue;
     live.job.trial->interrupted = true;
-    interrupt(live,
-              {JobState::cancelled, strfmt("Set aside when sweep {0} stopped; `gpuherd resume {0}` runs it.",
-                                           live.job.trial->sweep)});
+    interrupt(live, {JobState::cancelled,
+                     strfmt("Set aside when sweep {} stopped. It runs if the sweep is resumed.",
+                            live.job.trial->sweep)});
   }
 }
 
@@ -96,6 +98,7 @@ void Scheduler::learn_from(LiveSweep& live, const LiveJob& trial) {
   if (job.trial->interrupted) return;
   effects_.emplace_back(effect::Tell{live.sweep.id, job.trial->number, loss_of(job)});
   live.tuner_is_dry = false;
+  live.told_since_asked = true;
   if (job.state == JobState::succeeded && !trial.opened_gpu && trial.readings >= readings_to_rule_out_gpu) {
     learn_gpu_use(live, GpuUse::none, job.id);
   }
@@ -166,15 +169,16 @@ void Scheduler::on(event::TrialStored stored) {
   LiveSweep& live = *sweep_of(stored.job);
   const JobId id = stored.job.id;
   --live.unstored;
+  const bool past_budget = stored.job.trial->number >= live.sweep.trials.value_or(max_trials);
   admit(std::move(stored.job));
-  if (live.sweep.ending && !live.exhausted) interrupt_trials({id});
+  if (past_budget || (live.sweep.ending && !live.exhausted)) interrupt_trials({id});
 }
 
 void Scheduler::on(event::NothingForNow nothing) {
   LiveSweep* live = find(nothing.sweep);
   if (live == nullptr) return;
   live->asked = false;
-  live->tuner_is_dry = true;
+  live->tuner_is_dry = !live->told_since_asked;
 }
 
 void Scheduler::on(event::Exhausted exhausted) {

@@ -45,7 +45,9 @@ Sweep new_sweep(SweepSpec spec, std::shared_ptr<const Context> context, bool gpu
               .gpu_use = may_not_use_gpu ? GpuUse::unknown : GpuUse::presumed,
               .running_since = now,
               .submitted_at = now};
-  if (spec.name.empty()) spec.name = name_of(spec.command);
+  // Its trials take this name, so it must be one that a job may have.
+  if (spec.name.size() > max_name_bytes) spec.name = clipped(trim(spec.name), max_name_bytes / 2);
+  if (trim(spec.name).empty()) spec.name = name_of(spec.command);
   sweep.spec = std::make_shared<const SweepSpec>(std::move(spec));
   return sweep;
 }
@@ -97,8 +99,9 @@ void watch_failures(Sweep& sweep, const Job& trial) {
   const std::string which = broken_from_the_start ? strfmt("Its first {} trials", first_trials_watched)
                                                   : strfmt("{} trials in a row", most_failures_in_a_row);
   sweep.ending = {SweepState::failed,
-                  strfmt("{} failed. Job {}, {}: {} Once that is mended, run `gpuherd retry {}`.", which,
-                         trial.id, *trial.verdict, trial.message, sweep.id)};
+                  strfmt("{} failed. Job {}, {}: {} After a change to the script, run `gpuherd retry {}`; "
+                         "after one to the sweep file, start a new sweep.",
+                         which, trial.id, *trial.verdict, trial.message, sweep.id)};
 }
 
 Job draw_trial(Sweep& sweep, JobId id, std::string params, Time now) {

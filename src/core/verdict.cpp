@@ -55,6 +55,8 @@ Judgement no_result(const Job& job, const Outcome& outcome) {
     std::ranges::transform(outcome.nearest_lines, lines.begin(), in_quotes);
     message += strfmt(" Nearest in its output: {}.", join(lines, ", "));
   }
+  if (const auto meant = nearest_spelling(name, std::vector<std::string_view>(others.begin(), others.end())))
+    return failed(Verdict::no_result, strfmt("{} Should the sweep's metric be {}?", message, *meant));
   message += job.trial->dialect == SweepSpec::Dialect::nni
                  ? " Call nni.report_final_result with a number."
                  : strfmt(" Print a line such as `{}=0.9`, or set metric.regex.", name);

@@ -48,7 +48,7 @@ std::optional<core::Reports> History::take_reports() {
 }
 
 core::Outcome History::outcome(core::Lost silence, Time now) const {
-  core::Outcome outcome{.at = now};
+  core::Outcome outcome{.at = exited_ ? exited_->at : now};
   if (clean_) {
     outcome = {.at = clean_->at,
                .leftovers = clean_->leftovers,

@@ -119,7 +119,8 @@ Status LocalExecutor::adopt(std::vector<core::Job>& unfinished) {
       keep_record(spool_, key);  // Its end was stored, and the daemon died before it could retire it.
     }
   }
-  if (!followed_.empty()) look_again_in({});
+  // At once, so that the first client does not see a job running that ended long ago.
+  if (!followed_.empty()) look_at_all();
   return {};
 }
 

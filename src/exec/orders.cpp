@@ -85,7 +85,11 @@ keeper::Order order_for(const core::Job& job, const std::string& dir) {
   environment.set("GPUHERD_JOB_DIR", dir);
   environment.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
   environment.set("CUDA_VISIBLE_DEVICES", device_list(job));
-  environment.unset("GPUHERD_PARAMS");
+  // A job that a trial has submitted must not report in that trial's name.
+  if (context.variable("GPUHERD_PARAMS")) {
+    std::erase_if(order.environment, [](std::string_view entry) { return entry.starts_with("NNI_"); });
+    environment.unset("GPUHERD_PARAMS");
+  }
   if (!context.variable("PYTHONUNBUFFERED")) environment.set("PYTHONUNBUFFERED", "1");
   if (!job.trial) return order;
 

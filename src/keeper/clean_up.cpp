@@ -56,10 +56,13 @@ std::vector<Process> end_marked(Mark mark, Duration grace) {
     const Result<std::vector<Process>> left = census();
     return left && left->empty();
   };
-  Ending ending(census, grace);
   // One listing can miss a process that forks and exits while /proc is being read.
-  for (Duration pause = 2ms; !(none_listed() && none_listed());
-       pause = std::min(2 * pause, max_listing_interval)) {
+  const auto none_left = [&] {
+    const bool at_first = none_listed();
+    return at_first && none_listed();
+  };
+  Ending ending(census, grace);
+  for (Duration pause = 2ms; !none_left(); pause = std::min(2 * pause, max_listing_interval)) {
     const Instant now = steady_now();
     std::this_thread::sleep_until(std::min(ending.press(now), now + pause));
   }

@@ -64,7 +64,13 @@ void Worker::perform(Task task) {
     Status status;
     try {
       if (!uncommitted_.empty()) begin();
-      status = task.work(*store_);
+    } catch (const std::exception& error) {
+      // A transaction left open would hold only some of the records, and be taken for all of them.
+      status = failure("cannot write to the database {}: {}", path_, error.what());
+      abandon(status.error());
+    }
+    try {
+      if (status) status = task.work(*store_);
     } catch (const std::exception& error) {
       status = failure("cannot read the database {}: {}", path_, error.what());
     }

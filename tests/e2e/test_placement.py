@@ -204,7 +204,7 @@ def test_a_card_can_be_named_by_index_or_uuid(herd, name):
         (["--gpus", 3], "needs 3 GPUs, but this machine has 2"),
         (["--gpus", 2, "--vram", "20G"], "only 1 that large"),
         (["--gpu-ids", 7], "there is no GPU 7"),
-        (["--gpu-ids", 1, "--vram", "20G"], "--gpu-ids allows offers 16 GiB"),
+        (["--gpu-ids", 1, "--vram", "20G"], "--gpu-ids allows no GPU with more than 16 GiB"),
     ],
 )
 def test_what_no_card_here_could_ever_meet_is_refused_at_once(herd, options, cause):

@@ -327,7 +327,7 @@ TEST(VisibleDevices, AreReadAsCudaReadsThem) {
 }
 
 // The store keeps a request as its options, and cannot load a job whose options are refused.
-TEST_F(Admission, DISABLED_SettlesOnlyOnIdsThatCanBeReadBack) {
+TEST_F(Admission, SettlesOnlyOnIdsThatCanBeReadBack) {
   readings[0].uuid = "36baf986-26a8-5222-9d8b-823d8d219451";
   Request read_back;
   EXPECT_TRUE(set_options(read_back, options_of({.needs = *settle({{"gpu_ids", "0"}})})));

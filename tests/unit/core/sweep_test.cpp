@@ -140,7 +140,7 @@ TEST_F(Sweeping, ItsBudgetCanBeLoweredAndRaised) {
   EXPECT_EQ(world.running(), jobs({3, 4}));
 }
 
-TEST_F(Sweeping, DISABLED_ATrialStoredAfterTheBudgetWasLoweredNeverRuns) {
+TEST_F(Sweeping, ATrialStoredAfterTheBudgetWasLoweredNeverRuns) {
   start(sweep_with(100));
   world.hold(Part::store);
   succeed(1);
@@ -291,7 +291,7 @@ TEST_F(TunerSeam, OneWithNothingForNowIsAskedAgainAfterAResult) {
   EXPECT_EQ(world.running(), jobs({2}));
 }
 
-TEST_F(TunerSeam, DISABLED_NothingForNowThatCrossesAResultIsAskedAgain) {
+TEST_F(TunerSeam, NothingForNowThatCrossesAResultIsAskedAgain) {
   answer_with(event::NothingForNow{id});
   start(sweep_with(100));
   world.hold(Part::tuner);
@@ -313,7 +313,7 @@ TEST_F(TunerSeam, ExhaustionLetsTheTrialsAlreadyProposedRun) {
   EXPECT_EQ(ending(), "finished: The search space is exhausted after 3 trials.");
 }
 
-TEST_F(TunerSeam, DISABLED_ACancelAfterExhaustionStopsTrialsStillBeingStored) {
+TEST_F(TunerSeam, ACancelAfterExhaustionStopsTrialsStillBeingStored) {
   world.hold(Part::store);
   start(sweep_with(100));
   world.happen(event::Exhausted{id});

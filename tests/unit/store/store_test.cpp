@@ -155,7 +155,7 @@ TEST(Rows, ADamagedBodyIsRefused) {
 }
 
 // A sweep file may give any name, and a job's name has rules.
-TEST(Rows, DISABLED_ATrialIsReadBackWhateverItsSweepIsCalled) {
+TEST(Rows, ATrialIsReadBackWhateverItsSweepIsCalled) {
   for (const std::string& name : {std::string(300, 'x'), std::string(" ")}) {
     SweepSpec spec = full_spec();
     spec.name = name;

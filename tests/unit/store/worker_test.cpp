@@ -197,7 +197,7 @@ TEST_F(Working, AfterAFailedWriteChangesFallAndRecordsAreRepeated) {
   EXPECT_EQ(on_disk("abcd"), "a-cd");
 }
 
-TEST_F(Working, DISABLED_ARecordWhoseRepeatFailsUnderAReadIsNotLost) {
+TEST_F(Working, ARecordWhoseRepeatFailsUnderAReadIsNotLost) {
   ASSERT_TRUE(open());
   record("a", /*failures=*/2);
   look_for("a");
