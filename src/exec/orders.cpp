@@ -1,37 +1,41 @@
 #include "exec/orders.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "keeper/environment.hpp"
 
 namespace gpuherd::exec {
 namespace {
 
-class Environment {
- public:
-  explicit Environment(std::vector<std::string>& entries) : entries_(entries) {}
+using keeper::Environment;
 
-  void unset(std::string_view name) {
-    std::erase_if(entries_, [&](std::string_view entry) {
-      return entry.starts_with(name) && entry.substr(name.size()).starts_with('=');
-    });
-  }
+/// Unless told not to, these frameworks take most of a card at once. That leaves nothing for a
+/// neighbour, and hides what the job really needs.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 2> no_preallocation{
+    {{"TF_FORCE_GPU_ALLOW_GROWTH", "true"}, {"XLA_PYTHON_CLIENT_PREALLOCATE", "false"}}};
 
-  void set(std::string_view name, std::string_view value) {
-    unset(name);
-    entries_.push_back(strfmt("{}={}", name, value));
-  }
-
- private:
-  std::vector<std::string>& entries_;
-};
-
-std::string device_list(const core::Job& job) {
+void give_cards(keeper::Order& order, const core::Job& job) {
   std::vector<std::string> indices;
-  if (job.attempts.empty()) return "";
-  for (const core::Grant& grant : job.attempts.back().gpus) indices.push_back(std::to_string(grant.index));
-  return join(indices, ",");
+  if (!job.attempts.empty()) {
+    for (const core::Grant& grant : job.attempts.back().gpus) {
+      order.cards.emplace_back(grant.index, grant.uuid);
+      indices.push_back(std::to_string(grant.index));
+    }
+  }
+  Environment environment(order.environment);
+  environment.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+  environment.set("CUDA_VISIBLE_DEVICES", join(indices, ","));
+  if (order.cards.empty()) return;
+
+  const core::Vram::Kind vram = job.request.needs.vram.kind;
+  order.watched = true;
+  order.paced = vram == core::Vram::Kind::automatic;
+  for (const auto& [name, value] : no_preallocation) {
+    if (vram != core::Vram::Kind::whole && !job.context->variable(name)) environment.set(name, value);
+  }
 }
 
 /// Both `nni` 2.10 and 3.0 fall back to files for parameters and results, which needs no server.
@@ -74,6 +78,8 @@ keeper::Order order_for(const core::Job& job, const std::string& dir) {
                       .folder = context.folder,
                       .umask = static_cast<mode_t>(context.umask),
                       .time_limit = job.request.time,
+                      .mem_limit = job.request.needs.mem,
+                      .fence = job.request.fence,
                       .client = job.client};
   for (const auto& [name, resource] : inherited_limits) {
     const auto limit = context.limits.find(std::string(name));
@@ -83,8 +89,7 @@ keeper::Order order_for(const core::Job& job, const std::string& dir) {
   Environment environment(order.environment);
   environment.set("GPUHERD_JOB_ID", to_string(job.id));
   environment.set("GPUHERD_JOB_DIR", dir);
-  environment.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-  environment.set("CUDA_VISIBLE_DEVICES", device_list(job));
+  give_cards(order, job);
   // A job that a trial has submitted must not report in that trial's name.
   if (context.variable("GPUHERD_PARAMS")) {
     std::erase_if(order.environment, [](std::string_view entry) { return entry.starts_with("NNI_"); });

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "base/mark.hpp"
 #include "base/time.hpp"
 #include "keeper/spool.hpp"
@@ -31,6 +32,16 @@ struct Order {
 
   std::optional<Duration> time_limit;
   Duration kill_grace = 10s;
+  std::optional<Bytes> mem_limit;  ///< The RAM that all its processes may hold together.
+
+  /// The index and UUID of each card that it was given.
+  std::vector<std::pair<int, std::string>> cards;
+  bool cards_vacant = false;  ///< Nobody else holds them, so a probe may make a context there first.
+  bool fence = false;         ///< Other cards are to be hidden from it.
+  /// The memory cap's state file, which exists already. Empty for a job that runs without the cap.
+  std::string cap_file;
+  bool watched = false;  ///< Its use of the host is reported as it runs.
+  bool paced = false;    ///< Its rate of progress decides whether it shares a card.
 
   output::Objective objective;
   /// Written afresh before the start: a path relative to the job's folder, and the content.

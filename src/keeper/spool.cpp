@@ -28,6 +28,8 @@ std::string Spool::live_folder() const { return state_ + "/live"; }
 
 std::string Spool::live_record(AttemptKey key) const { return strfmt("{}/{}", live_folder(), key); }
 
+std::string Spool::cap_file(AttemptKey key) const { return live_record(key) + ".cap"; }
+
 std::string Spool::shelf(std::int64_t job) const {
   return strfmt("{}/jobs/{}", state_, job / jobs_per_shelf);
 }
@@ -37,6 +39,8 @@ std::string Spool::record(AttemptKey key) const { return strfmt("{}/{}.record", 
 std::string Spool::log(AttemptKey key) const { return strfmt("{}/{}.log", shelf(key.job), key); }
 
 std::string Spool::job_folder(std::int64_t job) const { return strfmt("{}/{}", shelf(job), job); }
+
+std::string Spool::probe_folder() const { return state_ + "/probes"; }
 
 std::string Spool::bell() const { return state_ + "/bell"; }
 

@@ -30,9 +30,13 @@ class Spool {
  public:
   explicit Spool(std::string state_folder) : state_(std::move(state_folder)) {}
 
+  [[nodiscard]] const std::string& folder() const { return state_; }
+
   /// Holds the records of attempts whose end the daemon has not yet committed.
   [[nodiscard]] std::string live_folder() const;
   [[nodiscard]] std::string live_record(AttemptKey key) const;
+  /// The memory cap's state for an attempt, beside its live record.
+  [[nodiscard]] std::string cap_file(AttemptKey key) const;
 
   /// Holds the logs, finished records and folders of a thousand jobs. A keeper creates it before its
   /// job starts, so it may be missing for an attempt that never ran.
@@ -42,6 +46,9 @@ class Spool {
   [[nodiscard]] std::string log(AttemptKey key) const;
   /// GPUHERD_JOB_DIR, which lasts across attempts.
   [[nodiscard]] std::string job_folder(std::int64_t job) const;
+
+  /// Holds what the probes of the cap and the fence have found.
+  [[nodiscard]] std::string probe_folder() const;
 
   /// The FIFO of bell.hpp.
   [[nodiscard]] std::string bell() const;
