@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "core/peak_axis.hpp"
+#include "core/peak_trend.hpp"
+
+namespace gpuherd::core {
+
+struct MeasuredRun {
+  Traits traits;
+  Bytes peak;
+};
+
+/// The distinct keys of these runs, sorted.
+std::vector<std::size_t> keys_of(std::span<const MeasuredRun> runs);
+
+/// What a set of finished runs shows: an axis for each parameter, and the trend through them all.
+class Survey {
+ public:
+  struct Outlook {
+    Trend::Forecast trend;
+    double allowance = 1;  ///< These two are products over the axes.
+    double overreach = 1;
+  };
+
+  Survey() = default;
+  /// `runs` is not empty.
+  explicit Survey(std::span<const MeasuredRun> runs);
+
+  /// Nothing if `traits` lie far outside the runs.
+  [[nodiscard]] std::optional<Outlook> outlook(const Traits& traits) const;
+  /// Whether `traits` are like `failed` or beyond them, in all that may matter.
+  [[nodiscard]] bool reaches(const Traits& traits, const Traits& failed) const;
+  /// The product of `Axis::growth` over the axes.
+  [[nodiscard]] double growth(const Traits& from, const Traits& to) const;
+  [[nodiscard]] double noise() const { return trend_.noise(); }
+
+ private:
+  /// Where one of the trend's inputs comes from.
+  struct Term {
+    std::size_t axis;
+    Trait::Kind kind;
+  };
+
+  [[nodiscard]] bool knows(std::size_t key) const;
+
+  std::vector<Axis> axes_;  ///< Sorted by key.
+  std::vector<Term> terms_;
+  Trend trend_;
+};
+
+}  // namespace gpuherd::core
