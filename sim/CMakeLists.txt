@@ -8,8 +8,9 @@ function(gpuherd_sim_library target name folder prefix)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${folder})
   target_link_libraries(${target} PRIVATE sim_machine)
   # It is never unloaded, since each load of a static libstdc++ allocates a pool that nothing frees.
+  # As in the real driver, its calls to its own functions never go to a preloaded library.
   target_link_options(${target} PRIVATE -fno-sanitize=all -static-libstdc++ -static-libgcc LINKER:-z,nodelete
-                                        LINKER:--version-script=${exports},--no-undefined)
+                                        LINKER:--version-script=${exports},--no-undefined,-Bsymbolic)
 endfunction()
 
 # Programs without a sanitizer's runtime, such as Python, must be able to load the libraries.
@@ -19,10 +20,11 @@ function(gpuherd_sim_objects target type)
   target_compile_options(${target} PRIVATE -fno-sanitize=all)
 endfunction()
 
-gpuherd_sim_objects(sim_machine STATIC machine.cpp state_file.cpp)
+gpuherd_sim_objects(sim_machine STATIC device_nodes.cpp machine.cpp state_file.cpp)
 gpuherd_sim_objects(sim_nvml_required OBJECT nvml_required.cpp)
 gpuherd_sim_objects(sim_nvml_optional OBJECT nvml_optional.cpp)
-gpuherd_sim_objects(sim_cuda_calls OBJECT cuda.cpp cuda_context.cpp visible_devices.cpp)
+gpuherd_sim_objects(sim_cuda_calls OBJECT cuda.cpp cuda_context.cpp cuda_lookup.cpp cuda_memory.cpp cuda_pools.cpp
+                                          cuda_virtual_memory.cpp visible_devices.cpp)
 
 gpuherd_sim_library(sim_nvml nvidia-ml ${CMAKE_CURRENT_BINARY_DIR} nvml
                     $<TARGET_OBJECTS:sim_nvml_required> $<TARGET_OBJECTS:sim_nvml_optional>)

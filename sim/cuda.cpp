@@ -1,13 +1,11 @@
-// The part of the CUDA driver API that a program needs to open a card, hold memory and keep it busy.
+// The part of the CUDA driver API that a program needs to open a card and keep it busy.
 
 #include <pthread.h>
 
 #include <charconv>
 #include <cstdlib>
-#include <mutex>
-#include <vector>
 
-#include "cuda_context.hpp"
+#include "cuda_driver.hpp"
 #include "visible_devices.hpp"
 
 namespace gpuherd::sim::cuda {
@@ -15,46 +13,10 @@ namespace {
 
 constexpr int nvml_version_mismatch = 18;
 
-std::mutex call_lock;  // One call at a time, in each process.
-std::unique_ptr<StateFile> file;
-std::vector<Context> devices;  // By ordinal.
-thread_local Context* current = nullptr;
-
 /// As with the real driver, a child forked after `cuInit` cannot use its parent's contexts.
 void abandon_contexts() {
   for (Context& context : devices) context.abandon();
 }
-
-template <typename T, typename Value>
-Code answer(T* out, Value value) {
-  if (out == nullptr) return invalid_value;
-  *out = static_cast<T>(value);
-  return success;
-}
-
-template <typename Body>
-Code with_driver(Body body) {
-  const std::scoped_lock hold(call_lock);
-  return file ? body() : not_initialized;
-}
-
-template <typename Body>
-Code with_device(int ordinal, Body body) {
-  return with_driver([&] {
-    if (ordinal < 0 || ordinal >= std::ssize(devices)) return invalid_device;
-    return body(devices[ordinal], file->unlocked().card_slots[devices[ordinal].card()]);
-  });
-}
-
-template <typename Body>
-Code with_current(Body body) {
-  return with_driver([&] {
-    const Code code = current == nullptr ? invalid_context : current->check();
-    return code == success ? body(*current) : code;
-  });
-}
-
-std::int64_t usable_bytes(const Card& card) { return card.total_bytes - card.reserved_bytes; }
 
 std::array<std::uint8_t, 16> uuid_bytes(std::string_view text) {
   std::array<std::uint8_t, 16> bytes{};
@@ -104,7 +66,9 @@ Code cuInit(unsigned /*flags*/) {
   if (const int error = machine->driver.init_error; error != 0) {
     return error == nvml_version_mismatch ? driver_mismatch : no_device;
   }
-  for (const int card : visible_devices(machine->cards(), std::getenv("CUDA_VISIBLE_DEVICES"),
+  static std::unique_ptr<DeviceNodes> nodes;
+  nodes = std::make_unique<DeviceNodes>(std::getenv(state_variable), machine->card_count);
+  for (const int card : visible_devices(machine->cards(), *nodes, std::getenv("CUDA_VISIBLE_DEVICES"),
                                         std::getenv("CUDA_DEVICE_ORDER"))) {
     devices.emplace_back(*opened, card, static_cast<int>(devices.size()));
   }
@@ -114,7 +78,7 @@ Code cuInit(unsigned /*flags*/) {
   return success;
 }
 
-Code cuDriverGetVersion(int* version) { return answer(version, 13'000); }
+Code cuDriverGetVersion(int* version) { return answer(version, driver_version); }
 Code cuGetErrorName(Code code, const char** name) { return answer_words(name, words_for(code).name); }
 Code cuGetErrorString(Code code, const char** text) { return answer_words(text, words_for(code).meaning); }
 
@@ -156,10 +120,32 @@ Code cuDevicePrimaryCtxRelease_v2(int device) {
   return with_device(device, [](Context& context, Card&) { return context.release(); });
 }
 
+/// Unlike the real call, this also forgets who had retained the context.
+Code cuDevicePrimaryCtxReset_v2(int device) {
+  return with_device(device, [](Context& context, Card&) { return context.abandon(), success; });
+}
+
+Code cuDevicePrimaryCtxRelease(int device) { return cuDevicePrimaryCtxRelease_v2(device); }
+Code cuDevicePrimaryCtxReset(int device) { return cuDevicePrimaryCtxReset_v2(device); }
+
+Code cuDevicePrimaryCtxGetState(int device, unsigned* flags, int* active) {
+  return with_device(device, [&](Context& context, Card&) {
+    return answer(flags, 0) == success ? answer(active, context.check() != invalid_context) : invalid_value;
+  });
+}
+
 Code cuCtxCreate_v2(Context** out, unsigned /*flags*/, int device) {
   const Code code = cuDevicePrimaryCtxRetain(out, device);
   if (code == success) current = *out;
   return code;
+}
+
+Code cuCtxCreate_v3(Context** out, void* /*affinities*/, int /*count*/, unsigned flags, int device) {
+  return cuCtxCreate_v2(out, flags, device);
+}
+
+Code cuCtxCreate_v4(Context** out, void* /*parameters*/, unsigned flags, int device) {
+  return cuCtxCreate_v2(out, flags, device);
 }
 
 Code cuCtxDestroy_v2(Context* context) {
@@ -176,30 +162,6 @@ Code cuCtxGetCurrent(Context** context) {
 
 Code cuCtxGetDevice(int* device) {
   return with_current([&](Context& context) { return answer(device, context.ordinal()); });
-}
-
-Code cuMemAlloc_v2(Address* address, std::size_t bytes) {
-  return with_current([&](Context& context) {
-    return address == nullptr ? invalid_value : context.allocate(bytes, *address);
-  });
-}
-
-Code cuMemFree_v2(Address address) {
-  return with_driver([&] {
-    for (Context& context : devices) {
-      if (context.free(address) == success) return success;
-    }
-    return invalid_value;
-  });
-}
-
-Code cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
-  return with_current([&](Context& context) {
-    const Transaction machine(*file);
-    if (free != nullptr) answer(free, machine->free_bytes(context.card()));
-    if (total != nullptr) answer(total, usable_bytes(machine->card_slots[context.card()]));
-    return success;
-  });
 }
 
 /// No code is run, so any image loads and has every function.
@@ -225,8 +187,40 @@ Code cuLaunchKernel(void* /*function*/, unsigned grid_x, unsigned grid_y, unsign
 }
 
 Code cuCtxSynchronize() {
-  return with_current([](Context& context) { return context.synchronize(); });
+  return with_current([](Context& context) {
+    release_spare_memory();
+    return context.synchronize();
+  });
 }
 
 }  // extern "C"
+
+static const Offer offer{SIM_ENTRY(cuInit, 2000),
+                         SIM_ENTRY(cuDriverGetVersion, 2020),
+                         SIM_ENTRY(cuGetErrorName, 6000),
+                         SIM_ENTRY(cuGetErrorString, 6000),
+                         SIM_ENTRY(cuDeviceGetCount, 2000),
+                         SIM_ENTRY(cuDeviceGet, 2000),
+                         SIM_ENTRY(cuDeviceGetName, 2000),
+                         SIM_ENTRY(cuDeviceGetUuid, 9020),
+                         SIM_ENTRY(cuDeviceGetUuid_v2, 11040),
+                         SIM_ENTRY(cuDeviceTotalMem_v2, 3020),
+                         SIM_ENTRY(cuDevicePrimaryCtxRetain, 7000),
+                         SIM_ENTRY(cuDevicePrimaryCtxRelease, 7000),
+                         SIM_ENTRY(cuDevicePrimaryCtxRelease_v2, 11000),
+                         SIM_ENTRY(cuDevicePrimaryCtxReset, 7000),
+                         SIM_ENTRY(cuDevicePrimaryCtxReset_v2, 11000),
+                         SIM_ENTRY(cuDevicePrimaryCtxGetState, 7000),
+                         SIM_ENTRY(cuCtxCreate_v2, 3020),
+                         SIM_ENTRY(cuCtxCreate_v3, 11040),
+                         SIM_ENTRY(cuCtxCreate_v4, 12050),
+                         SIM_ENTRY(cuCtxDestroy_v2, 4000),
+                         SIM_ENTRY(cuCtxSetCurrent, 4000),
+                         SIM_ENTRY(cuCtxGetCurrent, 4000),
+                         SIM_ENTRY(cuCtxGetDevice, 2000),
+                         SIM_ENTRY(cuModuleLoadData, 2000),
+                         SIM_ENTRY(cuModuleGetFunction, 2000),
+                         SIM_ENTRY(cuLaunchKernel, 4000),
+                         SIM_ENTRY(cuCtxSynchronize, 2000)};
+
 }  // namespace gpuherd::sim::cuda
