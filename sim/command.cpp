@@ -1,5 +1,7 @@
 // gpuherd-sim: sets up the simulated machine, and shows it.
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,8 +10,10 @@
 #include <memory>
 #include <vector>
 
+#include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "device_nodes.hpp"
 #include "settings.hpp"
 #include "state_file.hpp"
 
@@ -52,11 +56,23 @@ Result<int> card_index(const Machine& machine, std::string_view word) {
 /// The same in every run, and unique from its first letter on.
 std::string uuid_for(int index) { return strfmt("GPU-{0:x}51a7ed0-0000-4000-8000-{0:012x}", index); }
 
+/// Nodes that exist are kept, since a process may be opening them.
+Status make_nodes(const std::string& folder, std::size_t card_count) {
+  if (::mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) return os_failure("cannot create {}", folder);
+  const auto make = [&](const auto& suffix) {
+    return open_file(strfmt("{}/nvidia{}", folder, suffix), O_RDONLY | O_CREAT, 0666);
+  };
+  for (std::size_t minor = 0; minor < card_count; ++minor) GPUHERD_TRY(make(minor));
+  GPUHERD_TRY(make("ctl"));
+  return {};
+}
+
 Status init(Machine& machine, Words words) {
   const auto is_setting = [](std::string_view word) { return word.find('=') != std::string_view::npos; };
   const Words sizes(words.begin(), std::ranges::find_if(words, is_setting));
   if (sizes.size() > max_cards) return bad_input("a simulated machine has at most {} cards", max_cards);
 
+  GPUHERD_TRY(make_nodes(node_folder(std::getenv(state_variable)), sizes.size()));
   std::construct_at(&machine);
   for (const std::string_view size : sizes) {
     const int index = machine.card_count;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "state_file.hpp"
 
@@ -26,7 +27,7 @@ enum Code : int {
   argument_version_mismatch = 25,
 };
 
-/// A card's index plus one.
+/// A card's place in the machine plus one.
 enum class Handle : std::uintptr_t {};
 
 constexpr Handle handle_of(int card) { return Handle{static_cast<std::uintptr_t>(card) + 1}; }
@@ -36,6 +37,9 @@ constexpr std::uint64_t not_available = ~std::uint64_t{0};
 
 /// The start of every call: counts it, and hangs or crashes if told to. Null before `nvmlInit`.
 StateFile* enter();
+
+/// The cards that this process can see. It numbers them by their place in this list.
+std::vector<int> reachable_cards(const Machine& machine);
 
 Code check_card(Machine& machine, Handle handle);
 /// Whether the card tells the size of its memory.

@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "device_nodes.hpp"
 #include "nvml.hpp"
 
 namespace gpuherd::sim::nvml {
@@ -131,7 +132,7 @@ Code nvmlSystemGetDriverVersion(char* buffer, unsigned size) {
 Code nvmlDeviceGetHandleByUUID(const char* uuid, Handle* out) {
   return with_machine([&](Machine& machine) {
     if (uuid == nullptr) return invalid_argument;
-    for (int card = 0; card < machine.card_count; ++card) {
+    for (const int card : reachable_cards(machine)) {
       if (machine.cards()[card].uuid.view() != uuid) continue;
       const Code code = check_card(machine, handle_of(card));
       return code == success ? answer(out, handle_of(card)) : code;
@@ -141,13 +142,15 @@ Code nvmlDeviceGetHandleByUUID(const char* uuid, Handle* out) {
 }
 
 Code nvmlDeviceGetIndex(Handle handle, unsigned* index) {
-  return with_card(handle, [&](Machine&, Card&) { return answer(index, index_of(handle)); });
+  return with_card(handle, [&](Machine& machine, Card&) {
+    const std::vector<int> cards = reachable_cards(machine);
+    return answer(index, std::ranges::find(cards, index_of(handle)) - cards.begin());
+  });
 }
 
-/// Backwards, since on real machines too the minor number is not the index.
 Code nvmlDeviceGetMinorNumber(Handle handle, unsigned* minor) {
   return with_card(handle, [&](Machine& machine, Card&) {
-    return answer(minor, machine.card_count - 1 - index_of(handle));
+    return answer(minor, minor_of(index_of(handle), machine.card_count));
   });
 }
 

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <thread>
 
+#include "device_nodes.hpp"
 #include "nvml.hpp"
 
 namespace gpuherd::sim::nvml {
@@ -19,6 +20,7 @@ struct Memory {
 
 std::mutex session_lock;
 std::unique_ptr<StateFile> session;
+std::unique_ptr<DeviceNodes> nodes;
 int session_users = 0;
 
 void suffer_faults(Driver& driver) {
@@ -37,6 +39,8 @@ StateFile* enter() {
   if (session) suffer_faults(session->unlocked().driver);
   return session.get();
 }
+
+std::vector<int> reachable_cards(const Machine& machine) { return nodes->reachable(machine.card_count); }
 
 Code check_card(Machine& machine, Handle handle) {
   if (index_of(handle) < 0 || index_of(handle) >= machine.card_count) return invalid_argument;
@@ -66,14 +70,18 @@ Code nvmlInit_v2() {
   Driver& driver = file->unlocked().driver;
   suffer_faults(driver);
   if (driver.init_error != success) return Code{driver.init_error};
-  if (session_users++ == 0) session = std::move(file);
+  if (session_users++ > 0) return success;
+  nodes = std::make_unique<DeviceNodes>(std::getenv(state_variable), Transaction(*file)->card_count);
+  session = std::move(file);
   return success;
 }
 
 Code nvmlShutdown() {
   const std::scoped_lock hold(session_lock);
   if (enter() == nullptr) return uninitialized;
-  if (--session_users == 0) session.reset();
+  if (--session_users > 0) return success;
+  session.reset();
+  nodes.reset();
   return success;
 }
 
@@ -97,12 +105,16 @@ const char* nvmlErrorString(Code code) {
 }
 
 Code nvmlDeviceGetCount_v2(unsigned* count) {
-  return with_machine([&](Machine& machine) { return answer(count, machine.card_count); });
+  return with_machine([&](Machine& machine) { return answer(count, reachable_cards(machine).size()); });
 }
 
 Code nvmlDeviceGetHandleByIndex_v2(unsigned index, Handle* out) {
-  const Handle handle = handle_of(static_cast<int>(std::min<unsigned>(index, max_cards)));
-  return with_card(handle, [&](Machine&, Card&) { return answer(out, handle); });
+  return with_machine([&](Machine& machine) {
+    const std::vector<int> cards = reachable_cards(machine);
+    if (index >= cards.size()) return invalid_argument;
+    const Code code = check_card(machine, handle_of(cards[index]));
+    return code == success ? answer(out, handle_of(cards[index])) : code;
+  });
 }
 
 Code nvmlDeviceGetUUID(Handle handle, char* buffer, unsigned size) {

@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <charconv>
 #include <functional>
-#include <numeric>
 #include <optional>
 
 namespace gpuherd::sim {
 namespace {
 
-std::vector<int> ordered(std::span<const Card> cards, bool by_bus) {
-  std::vector<int> order(cards.size());
-  std::iota(order.begin(), order.end(), 0);
+std::vector<int> ordered(std::span<const Card> cards, std::vector<int> order, bool by_bus) {
   if (!by_bus) std::ranges::stable_sort(order, std::greater(), [&](int card) { return cards[card].speed; });
   return order;
 }
@@ -26,16 +23,19 @@ std::optional<int> card_by_number(std::string_view entry, std::span<const int> o
 }
 
 /// By any prefix that fits one card only.
-std::optional<int> card_by_uuid(std::string_view entry, std::span<const Card> cards) {
-  const auto fits = [entry](const Card& card) { return card.uuid.view().starts_with(entry); };
-  if (entry.empty() || std::ranges::count_if(cards, fits) != 1) return std::nullopt;
-  return static_cast<int>(std::ranges::find_if(cards, fits) - cards.begin());
+std::optional<int> card_by_uuid(std::string_view entry, std::span<const Card> cards,
+                                std::span<const int> order) {
+  const auto fits = [&](int card) { return cards[card].uuid.view().starts_with(entry); };
+  if (entry.empty() || std::ranges::count_if(order, fits) != 1) return std::nullopt;
+  return *std::ranges::find_if(order, fits);
 }
 
 }  // namespace
 
-std::vector<int> visible_devices(std::span<const Card> cards, const char* list, const char* order) {
-  std::vector<int> all = ordered(cards, order != nullptr && std::string_view(order) == "PCI_BUS_ID");
+std::vector<int> visible_devices(std::span<const Card> cards, const DeviceNodes& nodes, const char* list,
+                                 const char* order) {
+  std::vector<int> all = ordered(cards, nodes.reachable(static_cast<int>(cards.size())),
+                                 order != nullptr && std::string_view(order) == "PCI_BUS_ID");
   if (list == nullptr) return all;
 
   std::string_view rest = list;
@@ -44,7 +44,7 @@ std::vector<int> visible_devices(std::span<const Card> cards, const char* list, 
   while (!rest.empty()) {
     const std::string_view entry = rest.substr(0, rest.find(','));
     rest.remove_prefix(std::min(entry.size() + 1, rest.size()));
-    const std::optional<int> card = by_uuid ? card_by_uuid(entry, cards) : card_by_number(entry, all);
+    const std::optional<int> card = by_uuid ? card_by_uuid(entry, cards, all) : card_by_number(entry, all);
     if (!card) break;                                       // An invalid entry ends the list,
     if (std::ranges::count(visible, *card) > 0) return {};  // and a repeated one voids it.
     visible.push_back(*card);

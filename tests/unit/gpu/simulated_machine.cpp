@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 
 #include <gtest/gtest.h>
 
@@ -19,7 +20,10 @@ SimulatedMachine::SimulatedMachine()
   ::setenv("LD_LIBRARY_PATH", SIM_FOLDER, 1);
 }
 
-SimulatedMachine::~SimulatedMachine() { ::unlink(state_file_.c_str()); }
+SimulatedMachine::~SimulatedMachine() {
+  std::error_code ignored;
+  for (const char* suffix : {"", ".dev"}) std::filesystem::remove_all(state_file_ + suffix, ignored);
+}
 
 std::string SimulatedMachine::run(const std::string& words) {
   std::FILE* command = ::popen(strfmt("{} {}", shell_quote(SIM_COMMAND), words).c_str(), "re");
