@@ -8,6 +8,7 @@
 #include "base/version.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/guard_checks.hpp"
 #include "cli/host_checks.hpp"
 #include "cli/wording.hpp"
 
@@ -72,7 +73,7 @@ std::optional<Check> check_card(const Json& card) {
   return std::nullopt;
 }
 
-std::vector<Check> check_gpus(const Result<Json>& answer) {
+std::vector<Check> check_gpus(const Home& home, const Result<Json>& answer) {
   if (!answer)
     return {
         {"driver", warning, "It was not checked, since only the daemon reads it.", "Mend the daemon first."}};
@@ -80,6 +81,7 @@ std::vector<Check> check_gpus(const Result<Json>& answer) {
   for (const Json& card : answer->at("gpus")) {
     if (std::optional<Check> check = check_card(card)) checks.push_back(*std::move(check));
   }
+  for (Check& check : check_guards(home, *answer)) checks.push_back(std::move(check));
   return checks;
 }
 
@@ -87,7 +89,7 @@ std::vector<Check> run_checks(const api::Client& client) {
   // Before a daemon is started, since that may change the folder.
   const std::vector<Check> folder = check_state_folder(client.home());
   const Result<Json> daemon = client.get("/v1/daemon");
-  std::vector<Check> checks = check_gpus(daemon ? client.get("/v1/gpus") : daemon.error());
+  std::vector<Check> checks = check_gpus(client.home(), daemon ? client.get("/v1/gpus") : daemon.error());
   checks.push_back(check_daemon(daemon));
   checks.push_back(check_settings(client.home()));
   checks.insert(checks.end(), folder.begin(), folder.end());
@@ -137,7 +139,7 @@ Result<int> doctor(const Arguments& arguments) {
 Command doctor_command() {
   return {.name = "doctor",
           .usage = "[OPTIONS]",
-          .summary = "Check the driver and the folders, and say how to mend them",
+          .summary = "Check the driver, the protections and the folders, and say how to mend them",
           .examples = {"gpuherd doctor"},
           .run = doctor};
 }

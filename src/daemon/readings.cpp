@@ -70,6 +70,7 @@ void Readings::begin() {
 
 void Readings::take(const gpu::Snapshot& snapshot) {
   core::Reading reading{.driver = {translate(snapshot.state), snapshot.message, snapshot.driver_version}};
+  if (snapshot.host_total > Bytes{}) reading.available_ram = snapshot.host_available;
   for (const gpu::Device& device : snapshot.devices)
     reading.cards.push_back(translate(device, snapshot, executor_));
   const std::vector<Loop::Callback> waiting = std::exchange(awaiting_this_, {});

@@ -5,6 +5,7 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "keeper/cap_library.hpp"
 #include "keeper/environment.hpp"
 
 namespace gpuherd::exec {
@@ -86,6 +87,8 @@ keeper::Order order_for(const core::Job& job, const std::string& dir) {
     if (limit != context.limits.end()) order.limits.emplace_back(resource, limit->second);
   }
 
+  // A job that a capped job has submitted must not count against that job's share.
+  keeper::remove_cap(order.environment);
   Environment environment(order.environment);
   environment.set("GPUHERD_JOB_ID", to_string(job.id));
   environment.set("GPUHERD_JOB_DIR", dir);

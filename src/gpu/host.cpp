@@ -1,8 +1,10 @@
 #include "gpu/host.hpp"
 
 #include <pwd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <filesystem>
@@ -13,6 +15,12 @@
 
 namespace gpuherd::gpu {
 namespace {
+
+/// The search of a process's descriptors gives up after this many.
+constexpr int max_descriptors = 4096;
+
+/// Asking by signal also finds the processes that a /proc mounted with `hidepid` conceals.
+bool exists(pid_t pid) { return ::kill(pid, 0) == 0 || errno == EPERM; }
 
 /// One of the kernel's small files, or nothing.
 std::string kernel_text(const std::string& path) {
@@ -59,10 +67,46 @@ HostMemory read_host_memory() {
   return {.total = size_field(text, "MemTotal:"), .available = size_field(text, "MemAvailable:")};
 }
 
-void ProcessDirectory::identify(Process& process) {
-  // Asking by signal also finds the processes that a /proc mounted with `hidepid` conceals.
-  process.visible = ::kill(process.pid, 0) == 0 || errno == EPERM;
-  if (!process.visible) return;
+std::optional<std::string> open_control_node(pid_t pid) {
+  // Not `maps`, which waits for the same lock as `cmdline`. A program opens the driver early, so the
+  // search is short.
+  std::error_code error;
+  std::filesystem::directory_iterator entry(strfmt("/proc/{}/fd", pid), error);
+  for (int seen = 0; !error && entry != end(entry) && seen < max_descriptors;
+       entry.increment(error), ++seen) {
+    std::error_code closed;
+    const std::filesystem::path file = std::filesystem::read_symlink(entry->path(), closed);
+    if (file.filename() == "nvidiactl") return file.native();
+  }
+  return std::nullopt;
+}
+
+bool in_initial_pid_namespace() {
+  constexpr ino_t initial = 0xEFFFFFFC;  // The kernel's PROC_PID_INIT_INO.
+  struct stat space{};
+  return ::stat("/proc/self/ns/pid", &space) != 0 || space.st_ino == initial;
+}
+
+void ProcessDirectory::identify(std::vector<Device>& devices) {
+  std::vector<Process*> listed;
+  for (Device& device : devices) {
+    if (!device.processes) continue;
+    for (Process& process : *device.processes) listed.push_back(&process);
+  }
+  const auto never_here = [&](const Process* it) { return !exists(it->pid) && !believed_.contains(it->pid); };
+  const bool doubtful = !has_host_pids_ && std::ranges::any_of(listed, never_here);
+
+  std::set<int> believed;
+  for (Process* process : listed) {
+    const bool here = exists(process->pid);
+    process->visible = here && (!doubtful || open_control_node(process->pid));
+    if (process->visible) describe(*process);
+    if (process->visible || (!here && believed_.contains(process->pid))) believed.insert(process->pid);
+  }
+  believed_ = std::move(believed);
+}
+
+void ProcessDirectory::describe(Process& process) {
   process.mark = mark_of(process.pid);
 
   // Not `cmdline`: reading that waits for a lock which a process stuck in the driver may hold.

@@ -3,7 +3,10 @@
 #include <sys/types.h>
 
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "gpu/snapshot.hpp"
 
@@ -27,15 +30,31 @@ struct HostMemory {
 /// Zero for what cannot be read.
 HostMemory read_host_memory();
 
+/// The path of the driver's control node, if the process has it open and we may look. Every user of a
+/// card has.
+std::optional<std::string> open_control_node(pid_t pid);
+
+/// False in a container with pids of its own.
+bool in_initial_pid_namespace();
+
 /// Finds out who is behind the pids that the driver lists.
+///
+/// Older drivers list the host's pids even in a container, where one can match any process by chance.
+/// A listed pid that does not exist there gives that away, and the rest are then believed only of
+/// processes that have the driver open.
 class ProcessDirectory {
  public:
-  /// Fills in all that the driver does not know of `process`.
-  void identify(Process& process);
+  explicit ProcessDirectory(bool has_host_pids) : has_host_pids_(has_host_pids) {}
+
+  /// Fills in all that the driver does not know of the processes on `devices`.
+  void identify(std::vector<Device>& devices);
 
  private:
+  void describe(Process& process);
   const std::string& account_name(uid_t account);
 
+  bool has_host_pids_;
+  std::set<int> believed_;  // Those still listed. The driver can list a process for a while after its end.
   std::map<uid_t, std::string> account_names_;  // Each look-up may be a request to a directory server.
 };
 

@@ -31,6 +31,7 @@ std::vector<std::string> bind(void* library, Api& api) {
   required(api.memory.function, "nvmlDeviceGetMemoryInfo");
 
   optional(api.driver_version.function, "nvmlSystemGetDriverVersion");
+  optional(api.minor_number.function, "nvmlDeviceGetMinorNumber");
   optional(api.memory_v2.function, "nvmlDeviceGetMemoryInfo_v2");
   optional(api.utilization.function, "nvmlDeviceGetUtilizationRates");
   optional(api.compute_mode.function, "nvmlDeviceGetComputeMode");

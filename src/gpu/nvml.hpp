@@ -85,6 +85,7 @@ struct Api {
 
   // A driver may lack any of the rest.
   Call<char*, unsigned> driver_version;
+  Call<Handle, unsigned*> minor_number;
   Call<Handle, MemoryV2*> memory_v2;
   Call<Handle, Utilization*> utilization;
   Call<Handle, int*> compute_mode;

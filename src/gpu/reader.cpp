@@ -114,10 +114,7 @@ Reader::~Reader() = default;
 
 Snapshot Reader::read(Instant now) {
   Snapshot snapshot = read_driver(now);
-  for (Device& device : snapshot.devices) {
-    if (!device.processes) continue;
-    for (Process& process : *device.processes) directory_.identify(process);
-  }
+  directory_.identify(snapshot.devices);
   const HostMemory memory = read_host_memory();
   snapshot.host_total = memory.total;
   snapshot.host_available = memory.available;

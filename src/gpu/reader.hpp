@@ -34,7 +34,7 @@ class Reader {
   std::string library_;
   std::unique_ptr<Session> session_;
   Quarantine quarantine_;
-  ProcessDirectory directory_;
+  ProcessDirectory directory_{in_initial_pid_namespace()};
 };
 
 }  // namespace gpuherd::gpu

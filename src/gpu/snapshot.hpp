@@ -19,7 +19,7 @@ struct Process {
   /// Percent. Zero where the driver has figures for each process and leaves this one out.
   std::optional<int> utilization;
   bool compute = true;       ///< False for one that only draws, such as a desktop.
-  bool visible = false;      ///< The pid exists in our pid namespace, whoever owns it.
+  bool visible = false;      ///< The pid names that process in our pid namespace, whoever owns it.
   bool own_account = false;  ///< It runs as the account that we do.
   std::string owner;         ///< The account's name, or empty.
   std::string name;          ///< What `ps` calls it, or empty.

@@ -14,8 +14,10 @@
 #include "base/process.hpp"
 #include "keeper/clean_up.hpp"
 #include "keeper/client_link.hpp"
+#include "keeper/guards.hpp"
 #include "keeper/recorder.hpp"
 #include "keeper/supervisor.hpp"
+#include "keeper/suspension.hpp"
 #include "keeper/waiting.hpp"
 
 namespace gpuherd::keeper {
@@ -47,26 +49,58 @@ Result<Equipment> equip(const Order& order, const Spool& spool) {
   Equipment equipment;
   equipment.log = GPUHERD_TRY(open_file(spool.log(order.key), O_RDWR | O_APPEND | O_CREAT | O_TRUNC));
   equipment.no_input = GPUHERD_TRY(open_file("/dev/null", O_RDONLY));
-  equipment.signals = GPUHERD_TRY(open_signals(signal_set({SIGCHLD, SIGTERM})));
+  equipment.signals = GPUHERD_TRY(open_signals(signal_set({SIGCHLD, SIGTERM, suspension_signal()})));
   return equipment;
+}
+
+/// The entry that says why the command will not run, if it will not.
+using Setback = std::optional<Entry>;
+
+Setback link_client(const Order& order, Equipment& equipment) {
+  if (order.client.empty()) return std::nullopt;
+  equipment.client = ClientLink::connect(order.client, equipment.log.get());
+  return equipment.client ? Setback() : Stopping{StopCause::client_lost};
+}
+
+Setback record_start(Recorder& recorder) {
+  const Status started = recorder.write_now(Started{wall_now(), ::getpid()});
+  return started ? Setback() : Aborted{started.error().message};
+}
+
+Setback start_plain(Order& order, const Spool& /*spool*/, Recorder& recorder, Equipment& equipment) {
+  if (Setback setback = link_client(order, equipment)) return setback;
+  return record_start(recorder);
+}
+
+/// A probe can take seconds. Started comes before it, so that a stop can find the keeper, and the client
+/// after it, so that until then Ctrl-C cancels the job as it does any that waits.
+Setback start_guarded(Order& order, const Spool& spool, Recorder& recorder, Equipment& equipment) {
+  const Result<Fd> stop = open_signals(signal_set({SIGTERM}));
+  if (!stop) return Aborted{stop.error().message};
+  Prober prober(order, spool, stop->get());
+  announce_guards(order, prober);
+  if (Setback setback = record_start(recorder)) return setback;
+
+  Guards guards = raise_guards(order, spool, prober);
+  if (take_signal(*stop)) return Stopping{StopCause::asked};
+  if (!guards.note.empty()) recorder.add(Note{guards.note});
+  equipment.fence = std::move(guards.fence);
+  return link_client(order, equipment);
 }
 
 }  // namespace
 
-void run_keeper(const Order& order, const Spool& spool, Fd locked_record) {
+void run_keeper(Order order, const Spool& spool, Fd locked_record) {
   stand_apart();
   Recorder recorder(std::move(locked_record), spool, order.key);
   if (order.clean_up_only) return clean_up(order, spool, recorder);
 
-  // All this comes before Started, so that a keeper that dies here leaves a job that simply never ran.
+  // What can come before Started does, so that a keeper that dies there leaves a job that never ran.
   Result<Equipment> equipment = equip(order, spool);
   if (!equipment) return recorder.close_unstarted(Aborted{equipment.error().message});
-  if (!order.client.empty()) {
-    equipment->client = ClientLink::connect(order.client, equipment->log.get());
-    if (!equipment->client) return recorder.close_unstarted(Stopping{StopCause::client_lost});
-  }
-  const Status started = recorder.write_now(Started{wall_now(), ::getpid()});
-  if (!started) return recorder.close_unstarted(Aborted{started.error().message});
+  const auto start = wants_guards(order) ? start_guarded : start_plain;
+  if (const Setback setback = start(order, spool, recorder, *equipment))
+    return recorder.close_unstarted(*setback);
 
   Supervisor(order, spool, recorder, *std::move(equipment)).run();
 }

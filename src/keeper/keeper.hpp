@@ -11,6 +11,6 @@ constexpr int record_descriptor = 3;
 
 /// Turns the calling process, freshly forked and with no children, into the keeper of `order`. Returns
 /// when the record is complete and unlocked; the process should then exit.
-void run_keeper(const Order& order, const Spool& spool, Fd locked_record);
+void run_keeper(Order order, const Spool& spool, Fd locked_record);
 
 }  // namespace gpuherd::keeper

@@ -26,6 +26,7 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
 
 /// The child shares our memory until it execs, and leaves its `errno` here if it cannot.
 struct ChildErrors {
+  volatile int fence = 0;
   volatile int folder = 0;
   volatile int exec = 0;
 };
@@ -38,11 +39,16 @@ void set_soft_limit(int resource, rlim_t soft) {
 }
 
 /// Runs between `vfork` and `exec`, so it makes system calls and nothing else.
-void become_job(const Order& order, const JobStreams& streams, char* const* arguments, ChildErrors& errors) {
+void become_job(const Order& order, const JobStreams& streams, const std::optional<Fence>& fence,
+                char* const* arguments, ChildErrors& errors) {
   // In a group of its own, a job that runs `kill 0` does not hit its keeper.
   ::setpgid(0, 0);
   if (streams.foreground_of >= 0) ::tcsetpgrp(streams.foreground_of, ::getpid());
   for (int target = 0; const int stream : streams.standard) ::dup2(stream, target++);
+  if (fence && !fence->enter()) {
+    errors.fence = errno;
+    return;
+  }
   if (::chdir(order.folder.c_str()) != 0) {
     errors.folder = errno;
     return;
@@ -59,17 +65,19 @@ void become_job(const Order& order, const JobStreams& streams, char* const* argu
 }
 
 /// A frame of its own, so that the child cannot disturb a variable that the parent still needs.
-[[gnu::noinline]] pid_t fork_job(const Order& order, const JobStreams& streams, char* const* arguments,
+[[gnu::noinline]] pid_t fork_job(const Order& order, const JobStreams& streams,
+                                 const std::optional<Fence>& fence, char* const* arguments,
                                  ChildErrors& errors) {
   const pid_t child = ::vfork();  // NOLINT(*-vfork): posix_spawn cannot set limits.
   if (child != 0) return child;
-  become_job(order, streams, arguments, errors);  // NOLINT(*-Vfork)
+  become_job(order, streams, fence, arguments, errors);  // NOLINT(*-Vfork)
   ::_exit(1);
 }
 
 }  // namespace
 
-std::variant<pid_t, NotStarted, Aborted> launch(const Order& order, const JobStreams& streams) {
+std::variant<pid_t, NotStarted, Aborted> launch(const Order& order, const JobStreams& streams,
+                                                const std::optional<Fence>& fence) {
   if (auto fault = check_command(order)) return *std::move(fault);
   const std::vector<char*> arguments = c_strings(order.command);
   std::vector<char*> environment = c_strings(order.environment);
@@ -77,12 +85,13 @@ std::variant<pid_t, NotStarted, Aborted> launch(const Order& order, const JobStr
   // `execvp` takes both its PATH and the new environment from `environ`; `execvpe` would search ours.
   char** const own_environment = std::exchange(environ, environment.data());
   ChildErrors errors;
-  const pid_t child = fork_job(order, streams, arguments.data(), errors);
+  const pid_t child = fork_job(order, streams, fence, arguments.data(), errors);
   environ = own_environment;
 
   if (child < 0) return Aborted{os_failure("cannot fork the job").message};
-  if (errors.folder == 0 && errors.exec == 0) return child;
+  if (errors.fence == 0 && errors.folder == 0 && errors.exec == 0) return child;
   ::waitpid(child, nullptr, 0);
+  if (errors.fence != 0) return Aborted{system_failure("cannot enter the fence", errors.fence).message};
   return errors.folder != 0 ? explain_folder_failure(order, errors.folder)
                             : explain_exec_failure(order, errors.exec);
 }

@@ -3,8 +3,10 @@
 #include <sys/types.h>
 
 #include <array>
+#include <optional>
 #include <variant>
 
+#include "keeper/fence.hpp"
 #include "keeper/order.hpp"
 #include "keeper/record.hpp"
 
@@ -18,7 +20,9 @@ struct JobStreams {
 };
 
 /// Starts the order's command as the leader of a new process group, wearing the mark and with no signal
-/// blocked. The caller has every signal blocked and none handled, and its own descriptors close on exec.
-std::variant<pid_t, NotStarted, Aborted> launch(const Order& order, const JobStreams& streams);
+/// blocked, and behind `fence` if there is one. The caller handles no signal, and its own descriptors close
+/// on exec.
+std::variant<pid_t, NotStarted, Aborted> launch(const Order& order, const JobStreams& streams,
+                                                const std::optional<Fence>& fence);
 
 }  // namespace gpuherd::keeper
