@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "base/mark.hpp"
+#include "core/effects.hpp"
 #include "core/events.hpp"
 
 namespace gpuherd::exec {
 
-/// Runs attempts somewhere. It answers with events: any number of `Reported`, then one `Ended`, for
-/// each attempt that it starts or adopts. None of its calls blocks.
+/// Runs attempts somewhere. It answers with events: any number of `Reported`, `Progressed`, `Measured`
+/// and `Noted`, then one `Ended`, for each attempt that it starts or adopts. None of its calls blocks.
 class Executor {
  public:
   using Sink = std::function<void(core::Event)>;
@@ -21,7 +22,11 @@ class Executor {
   [[nodiscard]] virtual bool picks_cards() const = 0;
 
   /// Starts the job's latest attempt. If that is refused, the attempt ends as `NeverRan`.
-  virtual void start(const core::Job& job) = 0;
+  virtual void start(const core::effect::Start& start) = 0;
+
+  /// For each of these the last request wins, however soon after the start it comes.
+  virtual void limit(const core::effect::Limit& limit) = 0;
+  virtual void suspend(const core::effect::Suspend& suspend) = 0;
 
   /// Ends an attempt and all its processes. Asking again is harmless.
   virtual void stop(core::JobId job, int attempt) = 0;

@@ -1,5 +1,8 @@
 #include "exec/history.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/overloaded.hpp"
 
 namespace gpuherd::exec {
@@ -10,6 +13,20 @@ core::StopCause translate(keeper::StopCause cause) {
     case keeper::StopCause::asked: return core::StopCause::asked;
     case keeper::StopCause::timeout: return core::StopCause::timeout;
     case keeper::StopCause::client_lost: return core::StopCause::client_lost;
+    case keeper::StopCause::memory: return core::StopCause::memory;
+  }
+  GPUHERD_UNREACHABLE();
+}
+
+core::Complaint::Kind translate(output::Complaint::Kind kind) {
+  using From = output::Complaint::Kind;
+  using To = core::Complaint::Kind;
+  switch (kind) {
+    case From::gpu_memory: return To::gpu_memory;
+    case From::perhaps_gpu_memory: return To::perhaps_gpu_memory;
+    case From::host_memory: return To::host_memory;
+    case From::shared_memory: return To::shared_memory;
+    case From::wrong_device: return To::wrong_device;
   }
   GPUHERD_UNREACHABLE();
 }
@@ -25,6 +42,12 @@ void History::add(const keeper::Entry& entry) {
       [&](const keeper::Stopping& stopping) { stopped_ = stopping.cause; },
       [&](const keeper::Exited& exited) { exited_ = exited; },
       [&](const keeper::Clean& clean) { clean_ = clean; },
+      [&](const keeper::Note& note) { notes_.push_back(note.text); },
+      [&](const output::Milestone& it) { milestone_ = {it.series, it.count, it.at}; },
+      [&](const keeper::Usage& usage) {
+        use_ = {usage.ram, usage.cores, usage.busy_processes};
+        peak_ram_ = std::max(peak_ram_.value_or(Bytes{}), usage.ram);
+      },
       [&](const output::Report& report) {
         summary_.add(report);
         has_reports_ = changed_ = true;
@@ -47,6 +70,17 @@ std::optional<core::Reports> History::take_reports() {
   return reports;
 }
 
+std::vector<core::Event> History::take_news(core::JobId job) {
+  std::vector<core::Event> news;
+  for (std::string& note : std::exchange(notes_, {}))
+    news.emplace_back(core::event::Noted{job, std::move(note)});
+  if (milestone_) news.emplace_back(core::event::Progressed{job, *milestone_});
+  if (use_) news.emplace_back(core::event::Measured{job, *use_});
+  milestone_.reset();
+  use_.reset();
+  return news;
+}
+
 core::Outcome History::outcome(core::Lost silence, Time now) const {
   core::Outcome outcome{.at = exited_ ? exited_->at : now};
   if (clean_) {
@@ -54,8 +88,14 @@ core::Outcome History::outcome(core::Lost silence, Time now) const {
                .leftovers = clean_->leftovers,
                .leftover_name = clean_->leftover_name,
                .telling_line = clean_->telling_line,
-               .nearest_lines = clean_->nearest_lines};
+               .nearest_lines = clean_->nearest_lines,
+               .met_gpu_oom = clean_->met_gpu_oom,
+               .killed_for_ram = clean_->killed_for_ram,
+               .peak_ram = clean_->peak_ram,
+               .cpu_time = clean_->cpu_time};
+    if (clean_->complaint) outcome.complaint = {translate(clean_->complaint->kind), clean_->complaint->line};
   }
+  if (!outcome.peak_ram) outcome.peak_ram = peak_ram_;
   if (stopped_) outcome.stopped = translate(*stopped_);
 
   if (exited_) {

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
+#include "core/events.hpp"
 #include "core/job.hpp"
 #include "core/outcome.hpp"
 #include "keeper/record.hpp"
@@ -24,6 +27,9 @@ class History {
   /// The job's reports, if they have changed since the last call.
   std::optional<core::Reports> take_reports();
 
+  /// The notes, and the latest milestone and measurement, that have come since the last call.
+  std::vector<core::Event> take_news(core::JobId job);
+
   /// For a record that will get no more entries. `silence` is why a job that started has no exit.
   [[nodiscard]] core::Outcome outcome(core::Lost silence, Time now) const;
 
@@ -33,6 +39,11 @@ class History {
   std::optional<std::int64_t> total_;
   bool has_reports_ = false;
   bool changed_ = false;
+
+  std::vector<std::string> notes_;
+  std::optional<core::Milestone> milestone_;
+  std::optional<core::HostUse> use_;
+  std::optional<Bytes> peak_ram_;
 
   std::optional<pid_t> keeper_;
   std::optional<keeper::StopCause> stopped_;

@@ -19,7 +19,7 @@ using keeper::AttemptKey;
 
 /// Catches lost rings, and keepers that died with no spawner to say so.
 constexpr Duration poll_interval = 1s;
-/// While a stop waits for the keeper to say who it is.
+/// While a request waits for the keeper to say who it is.
 constexpr Duration hurried_interval = 5ms;
 
 /// On a fuller disk a job would start only to fail at its first line of output, and the next one too.
@@ -56,13 +56,16 @@ LocalExecutor::LocalExecutor(Loop& loop, const std::string& state_folder, Durati
       spawner_(state_folder),
       poll_(loop) {}
 
-void LocalExecutor::start(const core::Job& job) {
-  const Status launched = launch(job);
-  if (!launched)
-    sink_(core::event::Ended{job.id, {.at = wall_now(), .how = core::NeverRan{launched.error().message}}});
+void LocalExecutor::start(const core::effect::Start& start) {
+  const Status launched = launch(start);
+  if (launched) return;
+  cap_files_.remove({number(start.job.id), start.job.attempt()});
+  sink_(
+      core::event::Ended{start.job.id, {.at = wall_now(), .how = core::NeverRan{launched.error().message}}});
 }
 
-Status LocalExecutor::launch(const core::Job& job) {
+Status LocalExecutor::launch(const core::effect::Start& start) {
+  const core::Job& job = start.job;
   keeper::Order order = order_for(job, spool_.job_folder(number(job.id)));
   order.mark = random_mark();
   order.kill_grace = kill_grace_;
@@ -76,6 +79,8 @@ Status LocalExecutor::launch(const core::Job& job) {
     GPUHERD_TRY(make_folders(spool_.live_folder()));  // For the next try, if someone has removed it.
     return record.error();
   }
+  order.cap_file = cap_files_.create(order.key, start);
+  order.cards_vacant = start.cards_vacant;
   GPUHERD_TRY(spawner_.send(order, *record));
   follow(job, std::move(placed));
   return {};
@@ -107,16 +112,20 @@ Status LocalExecutor::adopt(std::vector<core::Job>& unfinished) {
     if (job.state != core::JobState::running ||
         std::ranges::binary_search(live, AttemptKey{number(job.id), job.attempt()}))
       continue;
+    cap_files_.adopt({number(job.id), job.attempt()});
     sink_(core::event::Ended{job.id, {.at = wall_now(), .how = core::Lost::record_gone}});
   }
   for (const AttemptKey key : live) {
     const auto job = std::ranges::lower_bound(unfinished, core::JobId{key.job}, {}, &core::Job::id);
     const bool current = job != unfinished.end() && number(job->id) == key.job &&
                          key.attempt == job->attempt() + (job->state == core::JobState::waiting ? 1 : 0);
+    cap_files_.adopt(key);
     if (current) {
       GPUHERD_TRY(adopt_one(*job, key));
     } else {
-      keep_record(spool_, key);  // Its end was stored, and the daemon died before it could retire it.
+      // Its end was stored, and the daemon died before it could retire it.
+      cap_files_.remove(key);
+      keep_record(spool_, key);
     }
   }
   // At once, so that the first client does not see a job running that ended long ago.
@@ -130,6 +139,7 @@ Status LocalExecutor::adopt_one(core::Job& job, AttemptKey key) {
   const auto* placed = entries.empty() ? nullptr : std::get_if<keeper::Placed>(&entries.front());
   if (placed == nullptr) {
     // The daemon died as it made the record, or the power failed before its first line was on disk.
+    cap_files_.remove(key);
     ::unlink(spool_.live_record(key).c_str());
     if (job.state == core::JobState::running)
       sink_(core::event::Ended{job.id, {.at = wall_now(), .how = core::Lost::reboot}});
@@ -148,6 +158,17 @@ void LocalExecutor::stop(core::JobId job, int attempt) {
   look(followed->first);
 }
 
+void LocalExecutor::limit(const core::effect::Limit& limit) {
+  cap_files_.set_limits({number(limit.job), limit.attempt}, limit.limits);
+}
+
+void LocalExecutor::suspend(const core::effect::Suspend& suspend) {
+  const auto followed = followed_.find({number(suspend.job), suspend.attempt});
+  if (followed == followed_.end()) return;
+  followed->second.suspension_wanted = suspend.suspended;
+  look(followed->first);
+}
+
 void LocalExecutor::look(AttemptKey key) {
   const auto followed = followed_.find(key);
   if (followed == followed_.end()) return;
@@ -156,21 +177,32 @@ void LocalExecutor::look(AttemptKey key) {
   const Status read = catch_up(key, attempt);
   if (!read && read.error().system_code == ENOENT) return replace_record(key, attempt);
   if (attempt.history.complete()) return end(key, attempt);
-  if (attempt.stop_wanted && attempt.history.keeper()) {
-    attempt.stop_wanted = !keeper::ask_to_stop(*attempt.history.keeper(), spool_.live_record(key));
-  } else if (attempt.stop_wanted) {
-    look_again_in(hurried_interval);
-  }
+  pass_on_requests(key, attempt);
   if (!read) return;
   // A long record is read a piece at a time, so that it holds nothing else up.
   if (!attempt.reader.at_end()) return look_again_in({});
   check_keeper(key, attempt);
 }
 
+/// What does not arrive is sent again at the next look.
+void LocalExecutor::pass_on_requests(AttemptKey key, Followed& attempt) {
+  if (!attempt.stop_wanted && !attempt.suspension_wanted) return;
+  const std::optional<pid_t> keeper = attempt.history.keeper();
+  if (!keeper) return look_again_in(hurried_interval);
+  const std::string record = spool_.live_record(key);
+  if (attempt.stop_wanted) attempt.stop_wanted = !keeper::ask_to_stop(*keeper, record);
+  if (attempt.suspension_wanted && keeper::ask_to_suspend(*keeper, record, *attempt.suspension_wanted))
+    attempt.suspension_wanted.reset();
+}
+
 Status LocalExecutor::catch_up(AttemptKey key, Followed& attempt) {
   for (const keeper::Entry& entry : GPUHERD_TRY(attempt.reader.read_more())) attempt.history.add(entry);
   if (std::optional<core::Reports> reports = attempt.history.take_reports()) {
     sink_(core::event::Reported{core::JobId{key.job}, std::move(*reports)});
+  }
+  // What an adopted attempt did long ago is no news.
+  if (attempt.reader.at_end() || attempt.history.complete()) {
+    for (core::Event& event : attempt.history.take_news(core::JobId{key.job})) sink_(std::move(event));
   }
   return {};
 }
@@ -200,6 +232,7 @@ void LocalExecutor::replace_record(AttemptKey key, Followed& attempt) {
 void LocalExecutor::end(AttemptKey key, Followed& attempt) {
   if (attempt.history.has_reports()) with_reports_.insert(key);
   core::Outcome outcome = attempt.history.outcome(attempt.silence, wall_now());
+  outcome.cap = cap_files_.record(key);
   followed_.erase(key);
   if (followed_.empty()) poll_.cancel();
   sink_(core::event::Ended{core::JobId{key.job}, std::move(outcome)});
@@ -219,6 +252,7 @@ void LocalExecutor::look_again_in(Duration delay) {
 
 void LocalExecutor::retire(core::JobId job, int attempt) {
   const AttemptKey key{number(job), attempt};
+  cap_files_.remove(key);
   if (with_reports_.erase(key) > 0) return keep_record(spool_, key);
   ::unlink(spool_.live_record(key).c_str());
 }

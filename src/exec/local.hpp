@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/loop.hpp"
+#include "exec/cap_files.hpp"
 #include "exec/executor.hpp"
 #include "exec/history.hpp"
 #include "keeper/spawner.hpp"
@@ -17,7 +18,9 @@ class LocalExecutor final : public Executor {
   LocalExecutor(Loop& loop, const std::string& state_folder, Duration kill_grace, Sink sink);
 
   [[nodiscard]] bool picks_cards() const override { return false; }
-  void start(const core::Job& job) override;
+  void start(const core::effect::Start& start) override;
+  void limit(const core::effect::Limit& limit) override;
+  void suspend(const core::effect::Suspend& suspend) override;
   void stop(core::JobId job, int attempt) override;
   Status adopt(std::vector<core::Job>& unfinished) override;
   void retire(core::JobId job, int attempt) override;
@@ -30,13 +33,16 @@ class LocalExecutor final : public Executor {
     keeper::RecordReader reader;
     History history;
     core::Lost silence = core::Lost::keeper_killed;
+    // Requests that have not yet reached the keeper.
     bool stop_wanted = false;
+    std::optional<bool> suspension_wanted;
   };
 
-  Status launch(const core::Job& job);
+  Status launch(const core::effect::Start& start);
   Status adopt_one(core::Job& job, keeper::AttemptKey key);
   void follow(const core::Job& job, keeper::Placed placed);
   void look(keeper::AttemptKey key);
+  void pass_on_requests(keeper::AttemptKey key, Followed& attempt);
   void look_at_all();
   void look_again_in(Duration delay);
   Status catch_up(keeper::AttemptKey key, Followed& attempt);
@@ -46,6 +52,7 @@ class LocalExecutor final : public Executor {
 
   Loop& loop_;
   keeper::Spool spool_;
+  CapFiles cap_files_{spool_};
   Duration kill_grace_;
   Sink sink_;
   keeper::Spawner spawner_;

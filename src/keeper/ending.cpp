@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <set>
 #include <utility>
 
 #include "base/clock.hpp"
@@ -11,8 +10,6 @@
 namespace gpuherd::keeper {
 namespace {
 
-/// A process that we may not signal, such as one under sudo, can keep forking for ever.
-constexpr int max_listings = 16;
 /// What survives SIGKILL is stuck in the kernel, usually in a driver, and may be for long.
 constexpr Duration max_kill_interval = 2s;
 
@@ -30,27 +27,20 @@ Ending::Ending(Census census, Duration grace) : census_(std::move(census)) {
 Instant Ending::press(Instant now) {
   if (now >= next_kill_) {
     signal_all(SIGKILL);
+    has_killed_ = true;
     next_kill_ = now + kill_interval_;
     kill_interval_ = std::min(2 * kill_interval_, max_kill_interval);
   }
   return next_kill_;
 }
 
-/// Lists and signals until nothing new appears.
 std::vector<Process> Ending::signal_all(int signal) const {
   std::vector<Process> signalled;
-  std::set<std::pair<pid_t, std::int64_t>> seen;
-  for (int listing = 0; listing < max_listings; ++listing) {
-    const Result<std::vector<Process>> found = census_();
-    if (!found) continue;
-    const std::size_t before = signalled.size();
-    for (const Process& process : *found) {
-      if (!seen.emplace(process.pid, process.start_ticks).second) continue;
-      send_signals(process, {signal});
-      signalled.push_back(process);
-    }
-    if (signalled.size() == before) break;
-  }
+  Sightings seen;
+  visit_new(census_, seen, [&](const Process& process) {
+    send_signals(process, {signal});
+    signalled.push_back(process);
+  });
   return signalled;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "base/time.hpp"
@@ -14,8 +13,6 @@ namespace gpuherd::keeper {
 /// grace is over. It never waits; its owner knows when nothing is left.
 class Ending {
  public:
-  using Census = std::function<Result<std::vector<Process>>()>;
-
   /// Sends the SIGTERM.
   Ending(Census census, Duration grace);
 
@@ -24,6 +21,7 @@ class Ending {
 
   /// Sends SIGKILL if that is due. Returns when to call it again.
   Instant press(Instant now);
+  [[nodiscard]] bool has_killed() const { return has_killed_; }
 
  private:
   std::vector<Process> signal_all(int signal) const;
@@ -32,6 +30,7 @@ class Ending {
   std::vector<Process> asked_;
   Instant next_kill_;
   Duration kill_interval_ = 10ms;
+  bool has_killed_ = false;
 };
 
 /// Notes in `clean` that `processes` outlived the job's main one.

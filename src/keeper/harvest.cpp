@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <string_view>
+#include <utility>
 
 #include "base/clock.hpp"
 #include "base/files.hpp"
@@ -27,29 +28,34 @@ Harvest::Harvest(const Order& order, const Spool& spool, int log, Recorder& reco
     : objective_(order.objective),
       recorder_(recorder),
       to_skip_(already),
+      pacer_(order.paced ? std::make_optional<Pacer>(recorder) : std::nullopt),
       log_(log),
-      scanner_(objective_),
+      scanner_(objective_, pacer_ ? &pacer_->tallies() : nullptr),
       nni_path_(order.nni_metrics.empty() ? "" : spool.job_folder(order.key.job) + '/' + order.nni_metrics),
       nni_reader_(objective_.name),
       interval_(first_interval),
-      next_look_(steady_now() + first_interval) {}
+      next_look_(steady_now() + (pacer_ ? milestone_interval({}) : first_interval)) {}
 
 Instant Harvest::look(Instant now) {
   if (now < next_look_) return next_look_;
   if (!recorder_.flush()) return next_look_ = now + Recorder::retry_interval;
 
-  const std::size_t bytes = scan_log() + scan_nni();
+  const std::size_t bytes = scan();
   const bool progress_due = now >= next_progress_;
-  if (progress_due && bytes > 0) next_progress_ = now + progress_interval;
+  if (progress_due && bytes > 0)
+    next_progress_ = now + std::max(progress_interval, pacer_ ? pacer_->interval(now) : Duration{});
   record_findings(progress_due);
 
   interval_ = std::min(2 * interval_, bytes > 0 ? busy_interval : idle_interval);
-  return next_look_ = bytes >= Tail::max_piece_bytes ? now : now + interval_;
+  if (bytes >= Tail::max_piece_bytes) return next_look_ = now;
+  if (!pacer_) return next_look_ = now + interval_;
+  pacer_->on_caught_up(now);
+  return next_look_ = now + std::min(interval_, pacer_->interval(now));
 }
 
 std::optional<Instant> Harvest::drain(Instant now) {
   if (!recorder_.flush()) return now + Recorder::retry_interval;
-  if (scan_log() + scan_nni() == 0) return std::nullopt;
+  if (scan() == 0) return std::nullopt;
   record_findings(/*progress_due=*/false);
   return now;
 }
@@ -57,8 +63,12 @@ std::optional<Instant> Harvest::drain(Instant now) {
 void Harvest::skip_backlog() {
   if (!log_tail_.skip_to_last(log_, bytes_kept_when_skipping)) return;
   // Half a line on either side of the gap could read as a value that the job never wrote.
-  scanner_ = output::Scanner(objective_);
+  scan_afresh();
   in_skipped_line_ = true;
+}
+
+void Harvest::on_pause() {
+  if (pacer_) pacer_->on_pause();
 }
 
 void Harvest::finish(Clean& clean) {
@@ -66,12 +76,27 @@ void Harvest::finish(Clean& clean) {
   record_findings(/*progress_due=*/true);
   clean.telling_line = scanner_.telling_line();
   clean.nearest_lines = scanner_.nearest_lines();
+  clean.complaint = scanner_.complaint();
+  clean.met_gpu_oom = met_gpu_oom_ || scanner_.met_gpu_oom();
 }
 
-std::size_t Harvest::scan_log() {
+void Harvest::scan_afresh() {
+  met_gpu_oom_ = met_gpu_oom_ || scanner_.met_gpu_oom();
+  scanner_ = output::Scanner(objective_, pacer_ ? &pacer_->tallies() : nullptr);
+}
+
+/// The log is read before NNI's file but scanned after it. A result that is found is then later than all
+/// that the scanner has been fed, or the last reading would have found it.
+std::size_t Harvest::scan() {
   const Tail::Piece piece = log_tail_.read(log_);
+  const std::size_t nni_bytes = scan_nni();
+  scan_log(piece);
+  return piece.bytes.size() + nni_bytes;
+}
+
+void Harvest::scan_log(const Tail::Piece& piece) {
   if (piece.rewound) {
-    scanner_ = output::Scanner(objective_);
+    scan_afresh();
     recorder_.add_line(rewound_line(Source::log));
   }
   std::string_view bytes = piece.bytes;
@@ -79,8 +104,10 @@ std::size_t Harvest::scan_log() {
     bytes.remove_prefix(std::min(bytes.find_first_of("\r\n"), bytes.size()));
     in_skipped_line_ = bytes.empty();
   }
-  if (!bytes.empty()) scanner_.feed(bytes);
-  return piece.bytes.size();
+  if (bytes.empty()) return;
+  const Time written = pacer_ ? pacer_->time_of_writing(log_) : Time();
+  scanner_.feed(bytes);
+  if (pacer_) pacer_->tallies().stamp(written);
 }
 
 std::size_t Harvest::scan_nni() {
@@ -94,12 +121,19 @@ std::size_t Harvest::scan_nni() {
     recorder_.add_line(rewound_line(Source::nni));
   }
   nni_reader_.feed(piece.bytes);
+  from_nni_ = nni_reader_.take_reports();
+  for (const output::Report& report : from_nni_) {
+    if (report.final) continue;
+    scanner_.on_other_report();
+    if (pacer_) pacer_->tallies().on_result();
+  }
+  if (pacer_) pacer_->tallies().stamp(pacer_->time_of_writing(file->get()));
   return piece.bytes.size();
 }
 
 void Harvest::record_findings(bool progress_due) {
   const std::vector<output::Report> from_log = scanner_.take_reports();
-  const std::vector<output::Report> from_nni = nni_reader_.take_reports();
+  const std::vector<output::Report> from_nni = std::exchange(from_nni_, {});
   // A bar goes ahead of the reports found with it, so that its values never replace theirs as the last.
   if (progress_due || !from_log.empty() || !from_nni.empty()) {
     const std::optional<output::Progress> progress = scanner_.take_progress();

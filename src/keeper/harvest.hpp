@@ -7,6 +7,7 @@
 
 #include "base/time.hpp"
 #include "keeper/order.hpp"
+#include "keeper/pacer.hpp"
 #include "keeper/record_format.hpp"
 #include "keeper/recorder.hpp"
 #include "keeper/tail.hpp"
@@ -15,7 +16,8 @@
 
 namespace gpuherd::keeper {
 
-/// Moves the reports and progress in a job's log and NNI metrics into its record, a piece at a time.
+/// Moves the reports, progress and milestones in a job's log and NNI metrics into its record, a piece at a
+/// time.
 ///
 /// While the record cannot be written it reads nothing. The files are then the queue, so memory stays
 /// bounded and no report is lost.
@@ -34,11 +36,17 @@ class Harvest {
   /// Gives up on the log's unread part, but for its end.
   void skip_backlog();
 
+  /// The job goes on after a suspension.
+  void on_pause();
+
   /// Records what the last unfinished line holds, and gives `clean` the lines that it quotes.
   void finish(Clean& clean);
+  [[nodiscard]] bool tells_of_sigkill() const { return scanner_.tells_of_sigkill(); }
 
  private:
-  std::size_t scan_log();
+  void scan_afresh();
+  std::size_t scan();
+  void scan_log(const Tail::Piece& piece);
   std::size_t scan_nni();
   void record_findings(bool progress_due);
   void record_reports(const std::vector<output::Report>& reports, Source source, std::int64_t& to_skip);
@@ -46,15 +54,18 @@ class Harvest {
   const output::Objective& objective_;
   Recorder& recorder_;
   Reported to_skip_;
+  std::optional<Pacer> pacer_;
 
   int log_;
   Tail log_tail_;
   output::Scanner scanner_;
   bool in_skipped_line_ = false;
+  bool met_gpu_oom_ = false;  ///< In what earlier scanners read.
 
   std::string nni_path_;
   Tail nni_tail_;
   output::NniReader nni_reader_;
+  std::vector<output::Report> from_nni_;  ///< Not yet recorded.
 
   Duration interval_;
   Instant next_look_;

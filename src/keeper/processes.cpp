@@ -18,25 +18,10 @@ namespace gpuherd::keeper {
 namespace {
 
 constexpr std::size_t max_stat_bytes = 4096;
+/// A process that we may not signal, such as one under sudo, can keep forking for ever.
+constexpr int max_listings = 16;
 
-std::optional<Process> read_process(pid_t pid) {
-  const Result<std::string> stat = read_file(strfmt("/proc/{}/stat", pid), max_stat_bytes);
-  if (!stat) return std::nullopt;
-  // "PID (NAME) STATE PARENT …", where the name may itself hold spaces and brackets.
-  const std::string_view text = *stat;
-  const std::size_t open = text.find('(');
-  const std::size_t close = text.rfind(") ");
-  if (close == std::string_view::npos) return std::nullopt;
-  const std::vector<std::string_view> fields = split(text.substr(close + 2), ' ');
-  enum Field { state = 0, parent = 1, threads = 17, start = 19 };
-  if (fields.size() <= start) return std::nullopt;
-
-  const auto number = [&](Field field) { return parse_integer(fields[field]).value_or(0); };
-  // A process whose first thread has exited shows as a zombie, though its other threads run on.
-  const bool ended = (fields[state] == "Z" || fields[state] == "X") && number(threads) <= 1;
-  return Process{pid, static_cast<pid_t>(number(parent)), number(start), ended,
-                 std::string(text.substr(open + 1, close - open - 1))};
-}
+Duration duration_of(std::int64_t ticks) { return ticks * (Duration(1s) / ::sysconf(_SC_CLK_TCK)); }
 
 Result<std::vector<Process>> list_all() {
   std::vector<Process> all;
@@ -53,6 +38,40 @@ Result<std::vector<Process>> list_all() {
 }
 
 }  // namespace
+
+std::optional<Process> read_process(pid_t pid) {
+  const Result<std::string> stat = read_file(strfmt("/proc/{}/stat", pid), max_stat_bytes);
+  if (!stat) return std::nullopt;
+  // "PID (NAME) STATE PARENT …", where the name may itself hold spaces and brackets.
+  const std::string_view text = *stat;
+  const std::size_t open = text.find('(');
+  const std::size_t close = text.rfind(") ");
+  if (close == std::string_view::npos) return std::nullopt;
+  const std::vector<std::string_view> fields = split(text.substr(close + 2), ' ');
+  enum Field {
+    state = 0,
+    parent = 1,
+    user = 11,
+    system,
+    children_user,
+    children_system,
+    threads = 17,
+    start = 19
+  };
+  if (fields.size() <= start) return std::nullopt;
+
+  const auto number = [&](Field field) { return parse_integer(fields[field]).value_or(0); };
+  // A process whose first thread has exited shows as a zombie, though its other threads run on.
+  const bool ended = (fields[state] == "Z" || fields[state] == "X") && number(threads) <= 1;
+  return Process{pid,
+                 static_cast<pid_t>(number(parent)),
+                 number(start),
+                 ended,
+                 std::string(text.substr(open + 1, close - open - 1)),
+                 fields[state] == "T",
+                 duration_of(number(user) + number(system)),
+                 duration_of(number(children_user) + number(children_system))};
+}
 
 Result<std::vector<Process>> list_descendants() {
   std::vector<Process> all = GPUHERD_TRY(list_all());
@@ -73,6 +92,18 @@ Result<std::vector<Process>> list_marked(Mark mark) {
   std::erase_if(all,
                 [&](const Process& it) { return it.ended || it.pid == self || mark_of(it.pid) != mark; });
   return all;
+}
+
+void visit_new(const Census& census, Sightings& seen, const std::function<void(const Process&)>& visit) {
+  for (int listing = 0; listing < max_listings; ++listing) {
+    const Result<std::vector<Process>> found = census();
+    if (!found) continue;
+    const std::size_t before = seen.size();
+    for (const Process& process : *found) {
+      if (seen.emplace(process.pid, process.start_ticks).second) visit(process);
+    }
+    if (seen.size() == before) return;
+  }
 }
 
 void send_signals(const Process& process, std::initializer_list<int> signals) {

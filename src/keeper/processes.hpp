@@ -3,12 +3,17 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
+#include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/mark.hpp"
 #include "base/result.hpp"
+#include "base/time.hpp"
 
 namespace gpuherd::keeper {
 
@@ -19,13 +24,25 @@ struct Process {
   std::int64_t start_ticks = 0;  ///< Tells it from a later process with the same pid.
   bool ended = false;            ///< It only waits to be reaped.
   std::string name;
+  bool stopped = false;     ///< By a signal.
+  Duration cpu{};           ///< Of all its threads.
+  Duration children_cpu{};  ///< Of the descendants that it has reaped.
 };
+
+std::optional<Process> read_process(pid_t pid);
 
 /// The living descendants of the caller, oldest first.
 Result<std::vector<Process>> list_descendants();
 
 /// The living processes that wear `mark`, oldest first.
 Result<std::vector<Process>> list_marked(Mark mark);
+
+using Census = std::function<Result<std::vector<Process>>()>;
+/// Processes by their pid and start.
+using Sightings = std::set<std::pair<pid_t, std::int64_t>>;
+
+/// Takes the census until nothing new appears. Each process that is not in `seen` is added, and visited.
+void visit_new(const Census& census, Sightings& seen, const std::function<void(const Process&)>& visit);
 
 /// Sends each of `signals`, unless the pid has passed to another process since it was listed.
 void send_signals(const Process& process, std::initializer_list<int> signals);

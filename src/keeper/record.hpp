@@ -13,6 +13,8 @@
 #include "base/fd.hpp"
 #include "base/mark.hpp"
 #include "base/time.hpp"
+#include "output/complaint.hpp"
+#include "output/milestone.hpp"
 #include "output/report.hpp"
 
 // A record is the append-only history of one attempt, in the format of docs/spool.md. Whoever holds its
@@ -22,6 +24,8 @@
 //   Placed  Started  (NotStarted | Aborted)  Clean                       it did not
 //   Placed  [Started]  Stopping  Clean                                   stopped before it could start
 //   Placed  Aborted  Clean                                               the keeper could not set up
+//
+// Milestone and Usage come among the reports, and a Note anywhere before Clean.
 //
 // An unlocked record with no Started never ran, whatever else is missing. One with Started and no Clean
 // lost its keeper, and needs an order with `clean_up_only`.
@@ -73,7 +77,23 @@ struct Aborted {
   bool operator==(const Aborted&) const = default;
 };
 
-enum class StopCause { asked, timeout, client_lost };
+/// Something that the job's owner should know, in whole sentences.
+struct Note {
+  std::string text;
+
+  bool operator==(const Note&) const = default;
+};
+
+/// What all of the job's processes take of the host.
+struct Usage {
+  Bytes ram;
+  double cores = 0;        ///< The mean since the last measurement.
+  int busy_processes = 0;  ///< Those that each kept a core at least 80% busy over that time.
+
+  bool operator==(const Usage&) const = default;
+};
+
+enum class StopCause { asked, timeout, client_lost, memory };
 
 /// The keeper began to end the job before its main process had exited.
 struct Stopping {
@@ -98,12 +118,19 @@ struct Clean {
   std::string leftover_name;  ///< The name of one of them.
   std::string telling_line;
   std::vector<std::string> nearest_lines;
+  std::optional<output::Complaint> complaint;  ///< The one with which the output ends.
+  bool met_gpu_oom = false;
+
+  // Known only to a keeper that saw the job to its end.
+  bool killed_for_ram = false;
+  std::optional<Bytes> peak_ram;
+  std::optional<Duration> cpu_time;
 
   bool operator==(const Clean&) const = default;
 };
 
 using Entry = std::variant<Placed, Started, NotStarted, Aborted, Stopping, output::Report, output::Progress,
-                           Exited, Clean>;
+                           output::Milestone, Usage, Note, Exited, Clean>;
 
 /// Creates the record, locked and with its first line. Its folder must exist. Fails with the code
 /// EEXIST if there is one already, and otherwise leaves no file on failure.

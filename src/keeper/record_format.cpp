@@ -1,22 +1,25 @@
 #include "keeper/record_format.hpp"
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 #include <vector>
 
 #include "base/json.hpp"
+#include "base/names.hpp"
 #include "base/overloaded.hpp"
 
 namespace gpuherd::keeper {
 namespace {
 
+using output::Complaint;
+using output::Milestone;
 using output::Progress;
 using output::Report;
 using output::Value;
 
-constexpr std::array<std::string_view, 3> stop_cause_names{"asked", "timeout", "client_lost"};
+constexpr Names<StopCause, 4> stop_cause_names{{"asked", "timeout", "client_lost", "memory"}};
+constexpr Names<Complaint::Kind, 5> complaint_names{
+    {"gpu_memory", "perhaps_gpu_memory", "host_memory", "shared_memory", "wrong_device"}};
 
 const char* source_name(Source source) { return source == Source::log ? "log" : "nni"; }
 
@@ -80,6 +83,36 @@ Json report_json(const Report& report, Source source) {
   return entry;
 }
 
+Json clean_json(const Clean& clean) {
+  Json entry{{"entry", "clean"},
+             {"at_us", time_json(clean.at)},
+             {"leftovers", clean.leftovers},
+             {"leftover_name", clean.leftover_name},
+             {"telling_line", clean.telling_line},
+             {"nearest_lines", clean.nearest_lines}};
+  if (clean.complaint) {
+    entry["complaint"] = complaint_names[clean.complaint->kind];
+    entry["complaint_line"] = clean.complaint->line;
+  }
+  if (clean.met_gpu_oom) entry["met_gpu_oom"] = true;
+  if (clean.killed_for_ram) entry["killed_for_ram"] = true;
+  if (clean.peak_ram) entry["peak_ram"] = *clean.peak_ram;
+  if (clean.cpu_time) entry["cpu_us"] = clean.cpu_time->count();
+  return entry;
+}
+
+Clean clean_from(const Json& entry) {
+  Clean clean{time_from(entry), entry.at("leftovers"), entry.at("leftover_name"), entry.at("telling_line"),
+              entry.at("nearest_lines")};
+  if (const auto kind = complaint_names.find(entry.value("complaint", "")))
+    clean.complaint = Complaint{*kind, entry.value("complaint_line", "")};
+  clean.met_gpu_oom = entry.value("met_gpu_oom", false);
+  clean.killed_for_ram = entry.value("killed_for_ram", false);
+  clean.peak_ram = optional_member<Bytes>(entry, "peak_ram");
+  if (const auto cpu_us = optional_member<std::int64_t>(entry, "cpu_us")) clean.cpu_time = Duration(*cpu_us);
+  return clean;
+}
+
 Json entry_json(const Entry& entry) {
   return match(
       entry, [](const Placed& it) { return placed_json(it); },
@@ -90,10 +123,7 @@ Json entry_json(const Entry& entry) {
         return Json{{"entry", "not_started"}, {"message", it.message}, {"code", it.code}};
       },
       [](const Aborted& it) { return Json{{"entry", "aborted"}, {"message", it.message}}; },
-      [](const Stopping& it) {
-        return Json{{"entry", "stopping"},
-                    {"cause", stop_cause_names.at(static_cast<std::size_t>(it.cause))}};
-      },
+      [](const Stopping& it) { return Json{{"entry", "stopping"}, {"cause", stop_cause_names[it.cause]}}; },
       [](const Report& it) { return report_json(it, Source::log); },
       [](const Progress& it) {
         return Json{{"entry", "progress"},
@@ -107,21 +137,20 @@ Json entry_json(const Entry& entry) {
                     {"code", or_null(it.code)},
                     {"signal", or_null(it.signal)}};
       },
-      [](const Clean& it) {
-        return Json{{"entry", "clean"},
-                    {"at_us", time_json(it.at)},
-                    {"leftovers", it.leftovers},
-                    {"leftover_name", it.leftover_name},
-                    {"telling_line", it.telling_line},
-                    {"nearest_lines", it.nearest_lines}};
-      });
+      [](const Milestone& it) {
+        return Json{
+            {"entry", "milestone"}, {"at_us", time_json(it.at)}, {"series", it.series}, {"count", it.count}};
+      },
+      [](const Usage& it) {
+        return Json{{"entry", "usage"}, {"ram", it.ram}, {"cores", it.cores}, {"busy", it.busy_processes}};
+      },
+      [](const Note& it) { return Json{{"entry", "note"}, {"text", it.text}}; },
+      [](const Clean& it) { return clean_json(it); });
 }
 
 /// A cause that a later release added still means that the job was stopped.
 StopCause stop_cause_from(const std::string& name) {
-  const auto found = std::ranges::find(stop_cause_names, name);
-  if (found == stop_cause_names.end()) return StopCause::asked;
-  return static_cast<StopCause>(found - stop_cause_names.begin());
+  return stop_cause_names.find(name).value_or(StopCause::asked);
 }
 
 std::optional<Entry> entry_from(const Json& it) {
@@ -133,6 +162,9 @@ std::optional<Entry> entry_from(const Json& it) {
     return Progress{optional_member<std::int64_t>(it, "done"), optional_member<std::int64_t>(it, "total"),
                     values_from(it)};
   }
+  if (kind == "milestone") return Milestone{it.at("series"), it.at("count"), time_from(it)};
+  if (kind == "usage") return Usage{it.at("ram"), it.at("cores"), it.at("busy")};
+  if (kind == "note") return Note{it.at("text")};
   if (kind == "placed") return placed_from(it);
   if (kind == "started") return Started{time_from(it), it.at("keeper")};
   if (kind == "not_started") return NotStarted{it.at("message"), it.at("code")};
@@ -141,10 +173,7 @@ std::optional<Entry> entry_from(const Json& it) {
   if (kind == "exited") {
     return Exited{time_from(it), optional_member<int>(it, "code"), optional_member<int>(it, "signal")};
   }
-  if (kind == "clean") {
-    return Clean{time_from(it), it.at("leftovers"), it.at("leftover_name"), it.at("telling_line"),
-                 it.at("nearest_lines")};
-  }
+  if (kind == "clean") return clean_from(it);
   return std::nullopt;
 }
 

@@ -34,6 +34,8 @@ class Recorder {
 
   /// Flushes and rings, as often as the daemon cares to hear. Returns when to call it again.
   Instant publish(Instant now);
+  /// Lets the next `publish` ring at once.
+  void hurry() { next_ring_ = {}; }
 
   /// Flushes, however long that takes, then unlocks the record and rings.
   void close();

@@ -8,25 +8,43 @@
 
 #include <array>
 #include <csignal>
+#include <optional>
 #include <utility>
 
 #include "base/process.hpp"
 #include "base/socket.hpp"
 #include "keeper/keeper.hpp"
+#include "keeper/suspension.hpp"
 
 // The daemon's side. A message is "JOB.ATTEMPT STATE_FOLDER" with two descriptors: the locked record,
 // and a memfd that holds the order, which can be far larger than a message.
 
 namespace gpuherd::keeper {
+namespace {
 
-bool ask_to_stop(pid_t keeper, const std::string& record_path) {
-  // The pidfd comes first. If the pid changes hands after that, the signal goes nowhere.
-  const Result<Fd> process = open_process(keeper);
+/// A pidfd of `keeper`, if that process holds the record.
+std::optional<Fd> open_keeper(pid_t keeper, const std::string& record_path) {
+  // The pidfd comes first. If the pid changes hands after that, a signal goes nowhere.
+  Result<Fd> process = open_process(keeper);
   struct stat held{};
   struct stat record{};
-  return process && ::stat(strfmt("/proc/{}/fd/{}", keeper, record_descriptor).c_str(), &held) == 0 &&
-         ::stat(record_path.c_str(), &record) == 0 && held.st_dev == record.st_dev &&
-         held.st_ino == record.st_ino && signal_process(*process, SIGTERM);
+  const bool holds = process &&
+                     ::stat(strfmt("/proc/{}/fd/{}", keeper, record_descriptor).c_str(), &held) == 0 &&
+                     ::stat(record_path.c_str(), &record) == 0 && held.st_dev == record.st_dev &&
+                     held.st_ino == record.st_ino;
+  return holds ? std::optional(*std::move(process)) : std::nullopt;
+}
+
+}  // namespace
+
+bool ask_to_stop(pid_t keeper, const std::string& record_path) {
+  const std::optional<Fd> process = open_keeper(keeper, record_path);
+  return process && signal_process(*process, SIGTERM);
+}
+
+bool ask_to_suspend(pid_t keeper, const std::string& record_path, bool suspended) {
+  const std::optional<Fd> process = open_keeper(keeper, record_path);
+  return process && send_suspension_request(*process, suspended);
 }
 
 Spawner::Spawner(std::string state_folder)

@@ -1,5 +1,6 @@
 #include "keeper/supervisor.hpp"
 
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -20,6 +21,12 @@ constexpr Duration leftover_patience = 100ms;
 /// A flood takes longer to scan than to write, and whoever stops a job is waiting for its GPU.
 constexpr Duration max_drain_after_stop = 2s;
 
+/// A job that is past its memory may still be growing, at the cost of everything else on the host.
+constexpr Duration max_grace_past_memory = 2s;
+
+/// How a shell exits when its command died by SIGKILL.
+constexpr int killed_status = 128 + SIGKILL;
+
 Exited exit_of(int status) {
   if (WIFEXITED(status)) return {.at = wall_now(), .code = WEXITSTATUS(status)};
   return {.at = wall_now(), .signal = WTERMSIG(status)};
@@ -38,6 +45,11 @@ void Supervisor::run() {
   watch_processes();
   if (client_) client_->on_job_over();
   drain_output();
+  if (meter_) {
+    // The death of a worker is seen only by its parent, so the output has to tell of it.
+    const bool told = !(ending_ && ending_->has_killed()) && harvest_.tells_of_sigkill();
+    meter_->finish(foreign_sigkill_ || told, clean_);
+  }
   clean_.at = wall_now();
   recorder_.add(clean_);
   recorder_.close();
@@ -62,10 +74,11 @@ std::optional<JobStreams> Supervisor::await_streams() {
 
 void Supervisor::start(const JobStreams& streams) {
   match(
-      launch(order_, streams),
+      launch(order_, streams, equipment_.fence),
       [&](pid_t main) {
         main_ = main;
         has_children_ = true;
+        meter_.emplace(order_.mem_limit, recorder_);
         if (order_.time_limit) time_limit_ = steady_now() + std::min(*order_.time_limit, max_duration);
         if (client_) client_->on_job_started(main);
       },
@@ -96,6 +109,9 @@ void Supervisor::see_client_off() {
 
 /// Does what is due, and returns when the next thing is.
 Instant Supervisor::keep_deadlines(Instant now) {
+  if (suspension_) return suspension_->press(now);
+  const Instant next_measurement = meter_->look(now);
+  if (meter_->past_limit()) stop(StopCause::memory);
   if (now >= time_limit_) {
     time_limit_ = Instant::max();
     stop(StopCause::timeout);
@@ -104,25 +120,34 @@ Instant Supervisor::keep_deadlines(Instant now) {
     ending_.emplace(list_descendants, order_.kill_grace);
     note_leftovers(ending_->asked(), clean_);
   }
-  return ending_ ? ending_->press(now) : std::min(time_limit_, leftovers_due_);
+  return std::min(next_measurement, ending_ ? ending_->press(now) : std::min(time_limit_, leftovers_due_));
 }
 
 /// Waits for something to happen, and deals with it.
 void Supervisor::attend(Instant deadline) {
-  std::vector<pollfd> watched{{equipment_.signals.get(), POLLIN}};
+  std::vector<pollfd> watched{{equipment_.signals.get(), POLLIN}, {suspender_.get(), POLLIN}};
   if (client_) deadline = std::min(deadline, client_->watch(watched));
   poll_until(watched, deadline);
 
-  if (watched.front().revents != 0) {
-    const std::optional<int> signal = take_signal(equipment_.signals);
-    // Also before a stop, so that a job that has just ended by itself keeps its own result.
-    reap();
-    if (signal == SIGTERM) stop(StopCause::asked);
-  }
+  // In this order, since the signals may hold the request of a new daemon.
+  if (watched[1].revents != 0) resume();
+  if (watched[0].revents != 0) take_signals();
   if (client_) {
-    client_->serve(std::span(watched).subspan(1));
+    client_->serve(std::span(watched).subspan(2));
     if (client_->lost() && (main_ != 0 || !client_->streams())) stop(StopCause::client_lost);
   }
+}
+
+void Supervisor::take_signals() {
+  const std::optional<Signal> signal = take_whole_signal(equipment_.signals);
+  // Also before a stop, so that a job that has just ended by itself keeps its own result.
+  reap();
+  if (!signal) return;
+  if (signal->number == SIGTERM) stop(StopCause::asked);
+  if (signal->number != suspension_signal()) return;
+  std::optional<Fd> suspender = suspender_of(signal->sender, signal->value);
+  if (!suspender) return resume();
+  suspend_for(*std::move(suspender));
 }
 
 /// As a subreaper we inherit every orphan, so with no child left there is no descendant either.
@@ -130,7 +155,13 @@ void Supervisor::reap() {
   const int changes = client_ ? WUNTRACED | WCONTINUED : 0;
   int status = 0;
   pid_t child = 0;
-  while ((child = ::waitpid(-1, &status, WNOHANG | __WALL | changes)) > 0) {
+  rusage usage{};
+  while ((child = ::wait4(-1, &status, WNOHANG | __WALL | changes, &usage)) > 0) {
+    if (meter_ && (WIFEXITED(status) || WIFSIGNALED(status))) meter_->on_reaped(usage);
+    const bool killed = WIFSIGNALED(status)
+                            ? WTERMSIG(status) == SIGKILL
+                            : child == main_ && WIFEXITED(status) && WEXITSTATUS(status) == killed_status;
+    foreign_sigkill_ |= killed && !(ending_ && ending_->has_killed());
     if (child == main_) on_main_changed(status);
   }
   has_children_ = child == 0;
@@ -139,6 +170,7 @@ void Supervisor::reap() {
 void Supervisor::on_main_changed(int status) {
   if (client_) client_->on_main_changed(status);
   if (!WIFEXITED(status) && !WIFSIGNALED(status)) return;
+  resume();
   main_ = 0;
   time_limit_ = Instant::max();
   leftovers_due_ = steady_now() + leftover_patience;
@@ -151,7 +183,28 @@ void Supervisor::stop(StopCause cause) {
   if (main_ == 0) return;
   recorder_.add(Stopping{cause});
   recorder_.flush();
-  ending_.emplace(list_descendants, order_.kill_grace);
+  resume();
+  const Duration max_grace = cause == StopCause::memory ? max_grace_past_memory : max_duration;
+  ending_.emplace(list_descendants, std::min(order_.kill_grace, max_grace));
+}
+
+/// A job that is ending is left to end, and one with a client is its user's to suspend.
+void Supervisor::suspend_for(Fd suspender) {
+  if (main_ == 0 || ending_ || client_) return;
+  suspender_ = std::move(suspender);
+  if (suspension_) return;
+  suspension_.emplace();
+  suspended_at_ = steady_now();
+}
+
+void Supervisor::resume() {
+  if (!suspension_) return;
+  suspension_.reset();
+  suspender_.reset();
+  const Duration pause = steady_now() - suspended_at_;
+  if (time_limit_ != Instant::max()) time_limit_ += pause;
+  meter_->on_pause(pause);
+  harvest_.on_pause();
 }
 
 }  // namespace gpuherd::keeper

@@ -10,8 +10,10 @@
 #include "keeper/ending.hpp"
 #include "keeper/harvest.hpp"
 #include "keeper/launch.hpp"
+#include "keeper/meter.hpp"
 #include "keeper/order.hpp"
 #include "keeper/recorder.hpp"
+#include "keeper/suspension.hpp"
 
 namespace gpuherd::keeper {
 
@@ -19,8 +21,9 @@ namespace gpuherd::keeper {
 struct Equipment {
   Fd log;
   Fd no_input;
-  Fd signals;  ///< SIGCHLD and SIGTERM.
+  Fd signals;  ///< SIGCHLD, SIGTERM and the suspension signal.
   std::optional<ClientLink> client;
+  std::optional<Fence> fence;
 };
 
 /// Takes an attempt from Started to Clean.
@@ -40,9 +43,12 @@ class Supervisor {
 
   Instant keep_deadlines(Instant now);
   void attend(Instant deadline);
+  void take_signals();
   void reap();
   void on_main_changed(int status);
   void stop(StopCause cause);
+  void suspend_for(Fd suspender);
+  void resume();
 
   const Order& order_;
   Recorder& recorder_;
@@ -56,6 +62,13 @@ class Supervisor {
   Instant leftovers_due_ = Instant::max();
   std::optional<StopCause> stop_cause_;  ///< Set even if it came too late to stop anything.
   std::optional<Ending> ending_;
+  std::optional<Meter> meter_;  ///< From the job's start.
+  bool foreign_sigkill_ = false;
+
+  std::optional<Suspension> suspension_;
+  Fd suspender_;  ///< The daemon that asked for it, with whose death it ends.
+  Instant suspended_at_;
+
   Clean clean_;
 };
 

@@ -23,9 +23,14 @@ Result<Fd> open_signals(const sigset_t& signals) {
 }
 
 std::optional<int> take_signal(const Fd& signals) {
+  const std::optional<Signal> signal = take_whole_signal(signals);
+  return signal ? std::optional(signal->number) : std::nullopt;
+}
+
+std::optional<Signal> take_whole_signal(const Fd& signals) {
   signalfd_siginfo info{};
   if (::read(signals.get(), &info, sizeof info) != sizeof info) return std::nullopt;
-  return static_cast<int>(info.ssi_signo);
+  return Signal{static_cast<int>(info.ssi_signo), static_cast<pid_t>(info.ssi_pid), info.ssi_ptr};
 }
 
 void poll_until(std::span<pollfd> watched, Instant deadline) {

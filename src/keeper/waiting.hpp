@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <csignal>
+#include <cstdint>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -22,6 +23,15 @@ Result<Fd> open_signals(const sigset_t& signals);
 
 /// Takes one pending signal from such a descriptor, without waiting.
 std::optional<int> take_signal(const Fd& signals);
+
+struct Signal {
+  int number = 0;
+  pid_t sender = 0;
+  std::uint64_t value = 0;  ///< As `sigqueue` passes one.
+};
+
+/// The same, with what came with it.
+std::optional<Signal> take_whole_signal(const Fd& signals);
 
 /// `poll(2)` with a deadline, which may be `Instant::max()`. It can also return early with no event.
 void poll_until(std::span<pollfd> watched, Instant deadline);

@@ -52,6 +52,10 @@ bool is_exception_name(std::string_view type) {
          type == "KeyboardInterrupt";
 }
 
+bool only_relays(std::string_view type) {
+  return type.ends_with("ChildFailedError") || type.ends_with("CalledProcessError");
+}
+
 bool is_diagnostic(std::string_view line, std::string_view before) {
   line = without_rank(line);
   const std::string_view type = leading_type(line);

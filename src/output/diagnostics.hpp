@@ -18,6 +18,9 @@ std::string_view leading_type(std::string_view line);
 /// Whether `type` ends as the names of exceptions do.
 bool is_exception_name(std::string_view type);
 
+/// Whether `type` is a launcher's exception, which only says that its child failed.
+bool only_relays(std::string_view type);
+
 /// Whether the numbers on `line` are quoted from code, not measured: it is a shell's trace, an exception,
 /// a warning, or the source that either shows. `before` holds the lines before it, with their newlines.
 bool is_diagnostic(std::string_view line, std::string_view before);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -22,8 +23,16 @@ class RecentLines {
   /// Whole lines, each with its newline.
   std::string_view text() const { return text_; }
 
+  // A place is a count of the bytes added before it.
+  std::int64_t end() const { return dropped_ + std::ssize(text_); }
+  std::int64_t start_of_last() const { return start_of_last_; }
+  /// What is still kept of the text from `place` on.
+  std::string_view since(std::int64_t place) const;
+
  private:
   std::string text_;
+  std::int64_t dropped_ = 0;
+  std::int64_t start_of_last_ = 0;
 };
 
 /// `line` as a verdict quotes it: trimmed, printable and clipped.

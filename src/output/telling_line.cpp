@@ -50,10 +50,6 @@ bool looks_like_error(std::string_view line) {
   return std::ranges::any_of(phrases, [&](std::string_view phrase) { return says(lower, phrase); });
 }
 
-bool only_relays(std::string_view type) {
-  return type.ends_with("ChildFailedError") || type.ends_with("CalledProcessError");
-}
-
 /// Weighs lines that are not blank, in the order written.
 class Scale {
  public:

@@ -85,6 +85,38 @@ TEST(History, KeepsWhyAJobWasStopped) {
   EXPECT_EQ(cause(keeper::StopCause::asked), core::StopCause::asked);
   EXPECT_EQ(cause(keeper::StopCause::timeout), core::StopCause::timeout);
   EXPECT_EQ(cause(keeper::StopCause::client_lost), core::StopCause::client_lost);
+  EXPECT_EQ(cause(keeper::StopCause::memory), core::StopCause::memory);
+}
+
+TEST(History, NewsIsEveryNoteAndOnlyTheLatestOfTheRest) {
+  History history =
+      history_of({keeper::Note{"No fence."}, started, output::Milestone{1, 5, Time(2s)},
+                  keeper::Usage{3_GiB, 1, 0}, output::Milestone{1, 9, Time(3s)}, keeper::Usage{2_GiB, 6, 5}});
+  const std::vector<core::Event> news = history.take_news(core::JobId{7});
+  ASSERT_EQ(news.size(), 3U);
+  EXPECT_EQ(std::get<core::event::Noted>(news[0]).note, "No fence.");
+  EXPECT_EQ(std::get<core::event::Progressed>(news[1]).milestone.count, 9);
+  EXPECT_EQ(std::get<core::event::Measured>(news[2]).use.busy_processes, 5);
+  EXPECT_TRUE(history.take_news(core::JobId{7}).empty());
+
+  history.add(Clean{});  // As a clean-up writes it, which has measured nothing.
+  EXPECT_EQ(history.outcome(Lost::keeper_killed, Time()).peak_ram, 3_GiB);
+}
+
+TEST(History, AnOutcomeCarriesWhatTheKeeperLearnedOfMemory) {
+  const Clean clean{.complaint = {{output::Complaint::Kind::shared_memory, "bus error"}},
+                    .met_gpu_oom = true,
+                    .killed_for_ram = true,
+                    .peak_ram = 2_GiB,
+                    .cpu_time = 3s};
+  const core::Outcome outcome =
+      history_of({started, Exited{.signal = 9}, clean}).outcome(Lost::reboot, Time());
+  EXPECT_EQ(outcome.complaint.value().kind, core::Complaint::Kind::shared_memory);
+  EXPECT_EQ(outcome.complaint.value().line, "bus error");
+  EXPECT_TRUE(outcome.met_gpu_oom);
+  EXPECT_TRUE(outcome.killed_for_ram);
+  EXPECT_EQ(outcome.peak_ram, 2_GiB);
+  EXPECT_EQ(outcome.cpu_time, 3s);
 }
 
 TEST(History, GivesReportsOnlyWhenTheyHaveChanged) {

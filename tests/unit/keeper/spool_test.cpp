@@ -37,6 +37,15 @@ TEST_F(Record, KeepsTheStoredFormatOfEveryEntry) {
       Stopping{StopCause::client_lost},
       Report{{{"z", 0.1}, {"a", infinity}, {"b", -infinity}}, 3, true},
       Progress{4, std::nullopt, {{"loss", 2}}},
+      output::Milestone{2, 40, Time(6500ms)},
+      Usage{1_KiB, 1.5, 1},
+      Note{"No fence."},
+      Stopping{StopCause::memory},
+      Clean{.complaint = {{output::Complaint::Kind::host_memory, "MemoryError"}},
+            .met_gpu_oom = true,
+            .killed_for_ram = true,
+            .peak_ram = 2_KiB,
+            .cpu_time = 3ms},
       Exited{Time(7s), std::nullopt, 9},
       Clean{Time(8s), 1, "loader", "Killed", {"acc: ?"}},
   };
@@ -49,6 +58,13 @@ TEST_F(Record, KeepsTheStoredFormatOfEveryEntry) {
 {"entry":"stopping","cause":"client_lost"}
 {"entry":"report","source":"log","values":{"z":0.1,"a":"inf","b":"-inf"},"step":3.0,"final":true}
 {"entry":"progress","done":4,"total":null,"values":{"loss":2.0}}
+{"entry":"milestone","at_us":6500000,"series":2,"count":40}
+{"entry":"usage","ram":1024,"cores":1.5,"busy":1}
+{"entry":"note","text":"No fence."}
+{"entry":"stopping","cause":"memory"}
+{"entry":"clean","at_us":0,"leftovers":0,"leftover_name":"","telling_line":"","nearest_lines":[],)"
+      R"("complaint":"host_memory","complaint_line":"MemoryError","met_gpu_oom":true,"killed_for_ram":true,)"
+      R"("peak_ram":2048,"cpu_us":3000}
 {"entry":"exited","at_us":7000000,"code":null,"signal":9}
 {"entry":"clean","at_us":8000000,"leftovers":1,"leftover_name":"loader","telling_line":"Killed",)"
       R"("nearest_lines":["acc: ?"]}
