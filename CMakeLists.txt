@@ -12,6 +12,7 @@ include(cmake/Folders.cmake)
 
 add_subdirectory(src)
 add_subdirectory(sim)
+add_subdirectory(bench)
 if(GPUHERD_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

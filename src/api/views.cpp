@@ -37,7 +37,7 @@ class Object {
 };
 
 Json attempt_view(const Attempt& attempt, std::string log) {
-  Object view(8);
+  Object view(10);
   view.add("gpus", indices(attempt.gpus));
   view.add("started_at", time_view(attempt.started_at));
   view.add("ended_at", time_view(attempt.ended_at));
@@ -45,8 +45,23 @@ Json attempt_view(const Attempt& attempt, std::string log) {
   view.add("message", text_or_null(attempt.message));
   view.add("exit_code", or_null(attempt.exit_code));
   view.add("signal", or_null(attempt.signal));
+  view.add("peak_vram_bytes", or_null(attempt.peak_vram));
+  view.add("peak_ram_bytes", or_null(attempt.peak_ram));
   view.add("log", os_string_json(log));
   return view.take();
+}
+
+Json finding_view(const Finding& finding) {
+  return {{"kind", to_string(finding.kind)}, {"gpu", finding.gpu}, {"message", finding.message}};
+}
+
+Json sharing_view(const SharingTally& tally) {
+  if (tally == SharingTally{}) return {};
+  return {{"message", to_string(tally)},
+          {"speed", tally.paid > 0 ? Json(tally.paid_speeds / tally.paid) : Json()},
+          {"paid", tally.paid},
+          {"did_not_pay", tally.unpaid},
+          {"most_on_a_card", std::max(tally.most_on_a_card, 1)}};
 }
 
 void add_trial(Object& view, const Job& job) {
@@ -77,8 +92,14 @@ Json process_view(const GpuProcess& process) {
           {"kind", process.compute ? "compute" : "graphics"}};
 }
 
-Json card_view(const Card& card) {
+Json card_view(const Card& card, const std::vector<const Job*>& running) {
   const CardReading& reading = *card.reading;
+  Json findings = Json::array();
+  for (const Job* job : running) {
+    for (const Finding& finding : job->findings) {
+      if (finding.gpu == reading.index) findings.emplace_back(finding_view(finding))["job"] = number(job->id);
+    }
+  }
   Json jobs = Json::array();
   for (const Tenant& tenant : card.tenants) jobs.push_back(number(tenant.job));
   Json processes = Json::array();
@@ -101,6 +122,7 @@ Json card_view(const Card& card) {
           {"busy", card.foreign.busy},
           {"jobs", std::move(jobs)},
           {"processes", std::move(processes)},
+          {"findings", std::move(findings)},
           {"lists_processes", reading.processes.has_value()}};
 }
 
@@ -114,7 +136,10 @@ Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
   for (int n = 1; const Attempt& attempt : job.attempts)
     attempts.push_back(attempt_view(attempt, paths.log(job.id, n++)));
 
-  Object view(32);
+  Json findings = Json::array();
+  for (const Finding& finding : job.findings) findings.push_back(finding_view(finding));
+
+  Object view(34);
   view.add("id", number(job.id));
   view.add("name", job.request.name.empty() ? name_of(job.command) : job.request.name);
   view.add("state", to_string(job.state));
@@ -126,15 +151,17 @@ Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
   add_reports(view, job);
   view.add("waiting",
            waiting ? Json{{"reason", reason_of(status.wait)}, {"message", message_of(status.wait)}} : Json());
+  view.add("suspended", status.suspended);
   view.add("gpus", indices(latest.gpus));
   view.add("reserved_vram_bytes", latest.gpus.empty() ? Json() : Json(latest.gpus[0].reserved));
   view.add("vram_bytes", or_null(status.vram));
-  view.add("peak_vram_bytes", or_null(job.peak_vram));
+  view.add("peak_vram_bytes", or_null(latest.peak_vram));
+  view.add("peak_ram_bytes", or_null(latest.peak_ram));
   view.add("exit_code", or_null(latest.exit_code));
   view.add("signal", or_null(latest.signal));
   view.add("verdict", verdict_view(job.verdict));
   view.add("message", text_or_null(job.message));
-  view.add("findings", Json::array());
+  view.add("findings", std::move(findings));
   view.add("notes", job.notes);
   view.add("dir", os_string_json(paths.dir(job.id)));
   view.add("log", attempts.empty() ? Json() : attempts.back().at("log"));
@@ -168,15 +195,16 @@ Json sweep_view(const Sweep& sweep, const std::string& status, const std::map<Jo
           {"options", options_json(options_of(spec.request))},
           {"command", command_json(spec.command)},
           {"folder", os_string_json(sweep.context->folder)},
+          {"sharing", sharing_view(sweep.sharing)},
           {"warnings", sweep.warnings},
           {"submitted_at", time_view(sweep.submitted_at)},
           {"ended_at", time_view(sweep.ended_at)}};
 }
 
-Json gpus_view(const Resources& resources) {
+Json gpus_view(const Resources& resources, const std::vector<const Job*>& running) {
   const Driver& driver = resources.driver;
   Json gpus = Json::array();
-  for (const Card& card : resources.cards) gpus.push_back(card_view(card));
+  for (const Card& card : resources.cards) gpus.push_back(card_view(card, running));
   return {{"driver",
            {{"state", driver_states[driver.state]},
             {"message", text_or_null(driver.message)},

@@ -23,6 +23,7 @@ struct JobPaths {
 struct JobStatus {
   core::Wait wait;
   std::optional<Bytes> vram;
+  bool suspended = false;
 };
 
 Json job_view(const core::Job& job, const JobPaths& paths, const JobStatus& status = {});
@@ -31,6 +32,7 @@ Json job_view(const core::Job& job, const JobPaths& paths, const JobStatus& stat
 Json sweep_view(const core::Sweep& sweep, const std::string& status,
                 const std::map<core::JobState, std::int64_t>& counts, Json best);
 
-Json gpus_view(const core::Resources& resources);
+/// `running` gives the findings that each card is listed with.
+Json gpus_view(const core::Resources& resources, const std::vector<const core::Job*>& running);
 
 }  // namespace gpuherd::api

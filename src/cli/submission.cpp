@@ -17,14 +17,16 @@
 namespace gpuherd::cli {
 namespace {
 
-constexpr std::array<Flag, 11> job_flags{{
+constexpr std::array<Flag, 13> job_flags{{
     {"gpus", "N", "How many GPUs (default: 1 where there is a driver)"},
     {.name = "gpu-ids", .value = "0,2", .help = "The cards that it may get, by index or UUID", .list = true},
     {"vram", "8G|25%|auto", "Memory on each GPU, to share it (default: all)"},
     {"use-busy-gpus", "", "It may join work that gpuherd did not start"},
+    {"fence", "", "Hide the other cards from it (this disables sudo in the job)"},
     {"cpus", "N", "Cores to set aside for it"},
-    {"mem", "16G", "RAM to set aside for it"},
+    {"mem", "16G", "RAM to set aside for it; it is ended if it takes more"},
     {"time", "2h", "Limit on one attempt"},
+    {"idle-timeout", "30m", "End it after this long with no GPU work"},
     {"retries", "N", "More attempts after a failure"},
     {"name", "NAME", "What lists call it"},
     {"priority", "N", "Higher starts first (default: 0)"},
@@ -47,7 +49,7 @@ std::vector<Flag> with_job_flags(std::vector<Flag> own) {
 }
 
 std::vector<std::string_view> unbuilt_job_flags() {
-  return {"--queue", "--snapshot", "--fence", "--executor", "--image", "--mount", "--engine-arg"};
+  return {"--queue", "--snapshot", "--executor", "--image", "--mount", "--engine-arg"};
 }
 
 Result<core::Options> job_options(const Arguments& arguments) {

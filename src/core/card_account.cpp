@@ -44,7 +44,8 @@ void CardAccount::observe(const CardReading& card, std::span<const Tenant> tenan
     const GpuProcess* largest = std::ranges::max(strangers, {}, [](const GpuProcess* process) {
       return std::pair(process->compute, memory_of(process));
     });
-    foreign_.largest = {largest->pid, largest->name, largest->other_account ? largest->owner : ""};
+    foreign_.largest = {largest->pid, largest->name, largest->other_account ? largest->owner : "",
+                        largest->job};
   }
   judge_busy(card, strangers, card.unified ? Bytes{} : unseen - foreign_.releasing, !tenants.empty());
 }
@@ -53,8 +54,7 @@ void CardAccount::observe(const CardReading& card, std::span<const Tenant> tenan
 std::vector<const GpuProcess*> CardAccount::sort_processes(const CardReading& card,
                                                            std::span<const Tenant> tenants, bool pids_match) {
   use_.clear();
-  absent_.clear();
-  for (const Tenant& tenant : tenants) absent_.insert(tenant.job);
+  present_.clear();
   if (!card.processes) return {};
 
   const bool quiet = tenants.empty() && !releasing_until_;
@@ -64,7 +64,7 @@ std::vector<const GpuProcess*> CardAccount::sort_processes(const CardReading& ca
   for (const GpuProcess& process : *card.processes) {
     if (is_tenant(tenants, process.job)) {
       job_pids.insert(process.pid);
-      absent_.erase(*process.job);
+      present_.insert(*process.job);
       if (process.memory) use_[*process.job] += *process.memory;
     } else if (job_pids_.contains(process.pid) && !quiet) {
       job_pids.insert(process.pid);  // The driver can list a process for a while after its end.
@@ -91,7 +91,9 @@ Bytes CardAccount::settle_unexplained(const CardReading& card, std::span<const T
   const Bytes foreign_rise = excess(rise, doubt);
   const Bytes foreign = std::min(unexplained, baseline_) + foreign_rise;
 
-  if (rise > drift || !card.used) absent_.clear();
+  for (const Tenant& tenant : tenants) {
+    if (rise > drift || !card.used) present_.insert(tenant.job);
+  }
   if (tenants.size() == 1 && use_.empty() && rise > drift && !card.unified && !releasing_until_) {
     use_[tenants[0].job] = rise - foreign_rise;
   }

@@ -25,7 +25,7 @@ class CardAccount {
   [[nodiscard]] std::optional<Bytes> use_of(JobId job) const;
 
   /// Whether `job` may have the card open: false only when the reading rules that out.
-  [[nodiscard]] bool may_be_open(JobId job) const { return !absent_.contains(job); }
+  [[nodiscard]] bool may_be_open(JobId job) const { return present_.contains(job); }
 
  private:
   std::vector<const GpuProcess*> sort_processes(const CardReading& card, std::span<const Tenant> tenants,
@@ -36,7 +36,7 @@ class CardAccount {
 
   ForeignUse foreign_;
   std::map<JobId, Bytes> use_;
-  std::set<JobId> absent_;
+  std::set<JobId> present_;
   /// Memory that no listed process explained when none of our jobs was here.
   Bytes baseline_;
   std::optional<Instant> releasing_until_;

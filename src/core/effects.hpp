@@ -4,11 +4,16 @@
 #include <variant>
 #include <vector>
 
+#include "core/lesson.hpp"
 #include "core/sweep.hpp"
 
 // All that the scheduler can ask of the world. They must be carried out in order.
 
 namespace gpuherd::core {
+
+/// The most that a job may hold on each card of its attempt, in their order. Nothing is no limit.
+using Limits = std::vector<std::optional<Bytes>>;
+
 namespace effect {
 
 // To the store.
@@ -32,10 +37,37 @@ struct Retire {
 struct LookUp {
   JobId job;
 };
+struct Remember {
+  FamilyId family;
+  Lesson lesson;
+};
+/// Answer `Recalled`, with what was remembered before this.
+struct Recall {
+  FamilyId family;
+};
 
 // To executors.
 struct Start {
   Job job;
+  /// Set for a job that may come to share its cards, which is to run under the memory cap.
+  std::optional<Limits> limits;
+  /// The cap is also to report each limit as the size of its card.
+  bool limits_are_sizes = false;
+  /// Nobody else holds its cards, so a probe may make a context on them first.
+  bool cards_vacant = false;
+};
+/// Changes the limits that an attempt was started with.
+struct Limit {
+  JobId job;
+  int attempt;
+  Limits limits;
+};
+/// Stops all of an attempt's processes, or lets them go on. They also go on if this daemon dies, or the
+/// attempt is told to stop. The time does not count toward its limit.
+struct Suspend {
+  JobId job;
+  int attempt;
+  bool suspended;
 };
 struct Stop {
   JobId job;
@@ -58,9 +90,9 @@ struct Tell {
 
 }  // namespace effect
 
-using Effect =
-    std::variant<effect::SaveJob, effect::SaveSweep, effect::AddTrial, effect::Retire, effect::LookUp,
-                 effect::Start, effect::Stop, effect::Read, effect::Ask, effect::Tell>;
+using Effect = std::variant<effect::SaveJob, effect::SaveSweep, effect::AddTrial, effect::Retire,
+                            effect::LookUp, effect::Remember, effect::Recall, effect::Start, effect::Limit,
+                            effect::Suspend, effect::Stop, effect::Read, effect::Ask, effect::Tell>;
 using Effects = std::vector<Effect>;
 
 }  // namespace gpuherd::core

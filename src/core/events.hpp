@@ -5,9 +5,11 @@
 #include <variant>
 #include <vector>
 
+#include "core/lesson.hpp"
 #include "core/outcome.hpp"
 #include "core/reading.hpp"
 #include "core/sweep.hpp"
+#include "core/vitals.hpp"
 
 // All that can happen, as far as the scheduler knows. An event about a job or sweep that it no longer
 // holds is harmless, since answers can come late.
@@ -63,6 +65,19 @@ struct Reported {
   JobId job;
   Reports reports;
 };
+struct Progressed {
+  JobId job;
+  Milestone milestone;
+};
+struct Measured {
+  JobId job;
+  HostUse use;
+};
+/// Something that its owner should know, in whole sentences, such as a fence that could not be put up.
+struct Noted {
+  JobId job;
+  std::string note;
+};
 struct Ended {
   JobId job;
   Outcome outcome;
@@ -78,6 +93,10 @@ struct Retired {
 struct LookedUp {
   JobId job;
   JobState state;
+};
+struct Recalled {
+  FamilyId family;
+  std::vector<Lesson> lessons;  ///< The oldest first.
 };
 struct StorageChanged {
   std::optional<std::string> error;
@@ -103,8 +122,9 @@ struct TunerFailed {
 
 using Event = std::variant<event::Admitted, event::Tick, event::Interrupt, event::PauseJob, event::AmendJob,
                            event::CancelSweep, event::PauseSweep, event::AmendSweep, event::ReadingWanted,
-                           event::Read, event::Stalled, event::Reported, event::Ended, event::TrialStored,
-                           event::Retired, event::LookedUp, event::StorageChanged, event::Proposed,
-                           event::NothingForNow, event::Exhausted, event::TunerFailed>;
+                           event::Read, event::Stalled, event::Reported, event::Progressed, event::Measured,
+                           event::Noted, event::Ended, event::Recalled, event::TrialStored, event::Retired,
+                           event::LookedUp, event::StorageChanged, event::Proposed, event::NothingForNow,
+                           event::Exhausted, event::TunerFailed>;
 
 }  // namespace gpuherd::core

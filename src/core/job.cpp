@@ -10,9 +10,15 @@ namespace gpuherd::core {
 namespace {
 
 constexpr Names<JobState, 6> states{"waiting", "running", "succeeded", "failed", "cancelled", "pruned"};
-constexpr Names<Verdict, 6> verdicts{"error", "not-started", "no-result", "timeout", "gpu-fault", "lost"};
+constexpr Names<Verdict, 10> verdicts{"error", "not-started", "no-result", "timeout",     "gpu-fault",
+                                      "lost",  "too-big",     "over-cap",  "crowded-out", "host-oom"};
+constexpr Names<Finding::Kind, 5> finding_kinds{"stray", "idle", "unused", "overrun", "squeezed"};
 
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+bool is_shell_line(const std::vector<std::string>& command) {
+  return command.size() == 3 && command[1] == "-c" && file_name(command[0]).ends_with("sh");
+}
 
 /// Whether `word` only leads up to the program of interest.
 bool is_preamble(std::string_view word) {
@@ -30,6 +36,8 @@ std::string_view to_string(JobState state) { return states[state]; }
 
 std::string_view to_string(Verdict verdict) { return verdicts[verdict]; }
 
+std::string_view to_string(Finding::Kind kind) { return finding_kinds[kind]; }
+
 Result<JobState> parse_job_state(std::string_view name) {
   if (const std::optional<JobState> state = states.find(lowercase(name))) return *state;
   return bad_input("'{}' is not a state; use waiting, running, succeeded, failed, cancelled or pruned",
@@ -37,6 +45,8 @@ Result<JobState> parse_job_state(std::string_view name) {
 }
 
 std::optional<Verdict> parse_verdict(std::string_view name) { return verdicts.find(name); }
+
+std::optional<Finding::Kind> parse_finding_kind(std::string_view name) { return finding_kinds.find(name); }
 
 std::optional<SweepId> Job::sweep() const {
   if (!trial || trial->replayed) return std::nullopt;
@@ -48,7 +58,6 @@ void begin_attempt(Job& job, std::vector<Grant> gpus, Time at) {
   job.state = JobState::running;
   job.attempts.push_back({.gpus = std::move(gpus), .started_at = at});
   job.reports = {};
-  job.peak_vram.reset();
 }
 
 void reopen(Job& job) {
@@ -59,6 +68,7 @@ void reopen(Job& job) {
   job.interruption.reset();
   job.retries_used = 0;
   job.reports = {};
+  job.findings.clear();
   job.notes.clear();
   job.verdict.reset();
   job.message.clear();
@@ -85,14 +95,17 @@ std::optional<double> loss_of(const Job& job) {
   return job.trial->metric.goal == Goal::maximize ? -*job.reports.objective : *job.reports.objective;
 }
 
+std::vector<std::string_view> words_of(const std::vector<std::string>& command) {
+  if (is_shell_line(command)) return split(command[2], ' ');
+  return {command.begin(), command.end()};
+}
+
 std::string name_of(const std::vector<std::string>& command) {
   constexpr std::size_t longest = 64;
   std::string_view chosen = command.front();
-  const bool shell_line = command.size() > 2 && command[1] == "-c" && file_name(command[0]).ends_with("sh");
-  const bool inline_code = command.size() > 2 && command[1] == "-c" && !shell_line;
+  const bool inline_code = command.size() > 2 && command[1] == "-c" && !is_shell_line(command);
   if (!inline_code) {
-    const std::vector<std::string_view> words =
-        shell_line ? split(command[2], ' ') : std::vector<std::string_view>(command.begin(), command.end());
+    const std::vector<std::string_view> words = words_of(command);
     if (const auto word = std::ranges::find_if_not(words, is_preamble); word != words.end()) chosen = *word;
   }
   const std::string_view name = trim(file_name(chosen.substr(0, chosen.find(';'))));

@@ -14,13 +14,37 @@ namespace gpuherd::core {
 
 enum class JobState { waiting, running, succeeded, failed, cancelled, pruned };
 
-enum class Verdict { error, not_started, no_result, timeout, gpu_fault, lost };
+enum class Verdict {
+  error,
+  not_started,
+  no_result,
+  timeout,
+  gpu_fault,
+  lost,
+  too_big,
+  over_cap,
+  crowded_out,
+  host_oom,
+};
+
+/// A warning that stays with a job. It has at most one of each kind for each card.
+struct Finding {
+  enum class Kind { stray, idle, unused, overrun, squeezed };
+
+  Kind kind = Kind::stray;
+  int gpu = 0;
+  std::string message;  ///< The evidence and the likely cause, in whole sentences.
+
+  bool operator==(const Finding&) const = default;
+};
 
 /// The names in JSON, in the store and in the docs.
 std::string_view to_string(JobState state);
 std::string_view to_string(Verdict verdict);
+std::string_view to_string(Finding::Kind kind);
 Result<JobState> parse_job_state(std::string_view name);
 std::optional<Verdict> parse_verdict(std::string_view name);
+std::optional<Finding::Kind> parse_finding_kind(std::string_view name);
 
 constexpr bool has_ended(JobState state) { return state != JobState::waiting && state != JobState::running; }
 
@@ -42,6 +66,12 @@ struct Attempt {
   std::optional<int> signal;
   std::optional<Verdict> verdict;
   std::string message;
+  /// The most that it held on any one card, and in RAM, where that could be told.
+  std::optional<Bytes> peak_vram;
+  std::optional<Bytes> peak_ram;
+  /// The size of a card that it had to itself, and ran out of.
+  std::optional<Bytes> outgrew;
+  bool steered = false;  ///< It may be suspended for the sake of its card's total speed.
 
   bool operator==(const Attempt&) const = default;
 };
@@ -72,8 +102,9 @@ struct Reports {
 
 /// A decision to end a job before it has finished.
 struct Interruption {
-  JobState state = JobState::cancelled;  ///< Or `pruned`.
+  JobState state = JobState::cancelled;  ///< Or `pruned`; or `failed`, with a verdict.
   std::string message;
+  std::optional<Verdict> verdict;
 
   bool operator==(const Interruption&) const = default;
 };
@@ -96,7 +127,7 @@ struct Job {
   int retries_used = 0;
   std::vector<Attempt> attempts;
   Reports reports;
-  std::optional<Bytes> peak_vram;
+  std::vector<Finding> findings;
   std::vector<std::string> notes;
   std::optional<Verdict> verdict;
   std::string message;
@@ -123,6 +154,9 @@ Job replay_of(const Job& job);
 
 /// What a tuner minimises, for a trial that has ended with a usable result.
 std::optional<double> loss_of(const Job& job);
+
+/// A command's arguments, or those of the line that it hands to a shell, split at spaces.
+std::vector<std::string_view> words_of(const std::vector<std::string>& command);
 
 /// What people would call a command: the script that an interpreter runs, else the program.
 std::string name_of(const std::vector<std::string>& command);

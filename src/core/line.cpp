@@ -1,34 +1,51 @@
 #include "core/line.hpp"
 
-#include "core/placement.hpp"
+#include <algorithm>
 
 namespace gpuherd::core {
+namespace {
+
+bool waits_for_company(const Wait& wait) {
+  const auto* gpus = std::get_if<wait::Gpus>(&wait);
+  return gpus != nullptr && gpus->count == 1 &&
+         std::ranges::any_of(gpus->rejections, [](const auto& rejection) {
+           return std::holds_alternative<card::NoGain>(rejection.second);
+         });
+}
+
+}  // namespace
 
 Line::Ticket Line::enter(JobId job, int priority, Demand demand, Instant since) {
   const Groups::iterator group = groups_.try_emplace(std::move(demand)).first;
   const Rank rank{-priority, job};
   group->second.jobs.emplace(rank, since);
+  ++size_;
   return {group, rank};
 }
 
 void Line::leave(const Ticket& ticket) {
+  --size_;
+  ticket.group_->second.overtakings = 0;
   ticket.group_->second.jobs.erase(ticket.rank_);
   if (ticket.group_->second.jobs.empty()) groups_.erase(ticket.group_);
 }
 
-std::vector<Line::Choice> Line::pass(Resources resources, Instant now) {
+std::vector<Line::Choice> Line::pass(Resources resources, Instant now, const Gate& gate) {
   std::map<Rank, Groups::iterator> heads;
   for (auto group = groups_.begin(); group != groups_.end(); ++group)
     heads.emplace(group->second.jobs.begin()->first, group);
 
   std::vector<Choice> chosen;
+  std::vector<Group*> declined;
   while (!heads.empty()) {
     const auto [rank, position] = *heads.begin();
     heads.erase(heads.begin());
     auto& [demand, group] = *position;
 
-    std::variant<std::vector<Grant>, Wait> placed = place(resources, demand);
+    std::variant<std::vector<Grant>, Wait> placed = place(resources, demand, gate);
     if (auto* gpus = std::get_if<std::vector<Grant>>(&placed)) {
+      for (Group* passed : declined)
+        passed->overtakings += passed->jobs.begin()->first.urgency < rank.urgency ? most_overtakings : 1;
       resources.take(rank.job, demand, *gpus);
       chosen.push_back({rank.job, std::move(*gpus)});
       if (const auto next = group.jobs.upper_bound(rank); next != group.jobs.end())
@@ -36,6 +53,10 @@ std::vector<Line::Choice> Line::pass(Resources resources, Instant now) {
       continue;
     }
     group.wait = std::get<Wait>(std::move(placed));
+    if (waits_for_company(group.wait) && group.overtakings < most_overtakings) {
+      declined.push_back(&group);
+      continue;
+    }
     if (now - group.jobs.at(rank) < patience) continue;
     if (const auto room = room_to_keep(resources, demand))
       resources.take(rank.job, demand, *room, /*waiting=*/true);

@@ -4,12 +4,16 @@
 #include <vector>
 
 #include "base/time.hpp"
-#include "core/wait.hpp"
+#include "core/placement.hpp"
 
 namespace gpuherd::core {
 
 /// How long later jobs may pass a blocked one. After that, what it needs is kept for it.
 constexpr Duration patience = 10min;
+
+/// An `auto` job that has room on a card, and waits only for company that suits it, is passed by this many
+/// jobs of its priority first. Those that pass it use time that it could not.
+constexpr int most_overtakings = 64;
 
 /// The jobs that wait for nothing but resources. They are grouped by demand: when the first of a group
 /// is blocked so are the rest, so a pass costs the same however many of them there are.
@@ -22,6 +26,7 @@ class Line {
   struct Group {
     std::map<Rank, Instant> jobs;  ///< With the time at which each entered.
     Wait wait;
+    int overtakings = 0;  ///< Since a job last left it.
   };
   using Groups = std::map<Demand, Group>;
 
@@ -49,14 +54,16 @@ class Line {
   void leave(const Ticket& ticket);
 
   /// The jobs that `resources` have room for, by priority and then age. Records why the others wait.
-  std::vector<Choice> pass(Resources resources, Instant now);
+  std::vector<Choice> pass(Resources resources, Instant now, const Gate& gate = {});
 
   [[nodiscard]] bool empty() const { return groups_.empty(); }
+  [[nodiscard]] std::size_t size() const { return size_; }
   /// Groups sort by their number of GPUs first.
   [[nodiscard]] bool wants_gpus() const { return !empty() && groups_.rbegin()->first.gpus > 0; }
 
  private:
   Groups groups_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace gpuherd::core

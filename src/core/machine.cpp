@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace gpuherd::core {
+namespace {
+
+void add_processes(Tenant& tenant, const CardReading& card) {
+  if (!card.processes) return;
+  for (const GpuProcess& process : *card.processes) {
+    if (process.job != tenant.job) continue;
+    tenant.listed = true;
+    if (process.utilization) tenant.load = tenant.load.value_or(0) + *process.utilization;
+  }
+}
+
+}  // namespace
 
 void Machine::occupy(JobId job, Demand demand, std::vector<Grant> gpus) {
   for (const Grant& grant : gpus) accounts_.try_emplace(grant.uuid);
@@ -49,16 +61,19 @@ Resources Machine::resources() const {
     const auto account = accounts_.find(card.reading->uuid);
     if (account == accounts_.end()) continue;
     card.foreign = account->second.foreign();
-    for (Tenant& tenant : card.tenants) tenant.used = account->second.use_of(tenant.job);
+    for (Tenant& tenant : card.tenants) {
+      tenant.used = account->second.use_of(tenant.job);
+      tenant.may_be_open = account->second.may_be_open(tenant.job);
+      add_processes(tenant, *card.reading);
+    }
   }
   return all;
 }
 
-std::vector<JobId> Machine::gpu_jobs() const {
+std::vector<JobId> Machine::jobs() const {
   std::vector<JobId> jobs;
-  for (const auto& [job, holding] : holdings_) {
-    if (!holding.gpus.empty()) jobs.push_back(job);
-  }
+  jobs.reserve(holdings_.size());
+  for (const auto& [job, holding] : holdings_) jobs.push_back(job);
   return jobs;
 }
 
@@ -68,12 +83,6 @@ std::optional<Bytes> Machine::use_of(JobId job) const {
   std::optional<Bytes> most;
   for (const Grant& grant : holding->second.gpus) most = std::max(most, accounts_.at(grant.uuid).use_of(job));
   return most;
-}
-
-bool Machine::may_have_opened(JobId job) const {
-  return std::ranges::any_of(holdings_.at(job).gpus, [&](const Grant& grant) {
-    return !vacated_.contains(grant.uuid) && accounts_.at(grant.uuid).may_be_open(job);
-  });
 }
 
 std::optional<std::string> Machine::fault_among(const std::vector<Grant>& gpus) const {

@@ -14,6 +14,8 @@ class Machine {
   Machine(int cpus, Bytes mem) : cpus_(cpus), mem_(mem) {}
 
   void occupy(JobId job, Demand demand, std::vector<Grant> gpus);
+  /// Changes what a running job is promised on the cards that it has.
+  void regrant(JobId job, std::vector<Grant> gpus) { holdings_.at(job).gpus = std::move(gpus); }
   void release(JobId job, Instant now);
 
   /// A reading begins. It will say nothing certain of a card that a job leaves before it ends.
@@ -27,13 +29,14 @@ class Machine {
   /// It points into the last reading, so it must not be kept.
   [[nodiscard]] Resources resources() const;
   [[nodiscard]] const Driver& driver() const { return reading_.driver; }
+  [[nodiscard]] std::optional<Bytes> available_ram() const { return reading_.available_ram; }
 
-  /// The running jobs that have cards.
-  [[nodiscard]] std::vector<JobId> gpu_jobs() const;
+  [[nodiscard]] std::size_t card_count() const { return reading_.cards.size(); }
+  [[nodiscard]] bool has_jobs() const { return !holdings_.empty(); }
+  [[nodiscard]] std::vector<JobId> jobs() const;
 
   /// The most that `job` holds on any one of its cards, where that can be told.
   [[nodiscard]] std::optional<Bytes> use_of(JobId job) const;
-  [[nodiscard]] bool may_have_opened(JobId job) const;
 
   /// "GPU 1: why", for the first of these cards that has failed.
   [[nodiscard]] std::optional<std::string> fault_among(const std::vector<Grant>& gpus) const;

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "base/time.hpp"
 
 // How an attempt ended, as its executor saw it. By then it has no process left.
@@ -29,7 +30,35 @@ struct NeverRan {
   std::optional<std::string> obstacle;
 };
 
-enum class StopCause { asked, timeout, client_lost };
+enum class StopCause { asked, timeout, client_lost, memory };
+
+/// A line of a job's output that tells of trouble with memory or with the choice of a card.
+struct Complaint {
+  enum class Kind {
+    gpu_memory,
+    perhaps_gpu_memory,  ///< A full card is one of its causes.
+    host_memory,
+    shared_memory,  ///< /dev/shm is too small.
+    wrong_device,   ///< It asked for a device number that it does not have.
+  };
+
+  Kind kind = Kind::gpu_memory;
+  std::string line;
+};
+
+/// What the memory cap saw, over all of a job's processes. Sizes are for one card, with its contexts.
+struct CapRecord {
+  Bytes peak;
+  int failures = 0;  ///< Allocations that failed for want of memory, by the cap's will or the driver's.
+  /// The last of those.
+  struct Failure {
+    Bytes wanted;
+    Bytes held;
+    std::optional<Bytes> limit;  ///< Set if it was the cap that refused.
+    bool final = false;          ///< No allocation succeeded after it.
+  };
+  std::optional<Failure> last_failure;
+};
 
 struct Outcome {
   Time at;
@@ -39,6 +68,14 @@ struct Outcome {
   std::string leftover_name;
   std::string telling_line;
   std::vector<std::string> nearest_lines;
+
+  /// The complaint with which its output ends, as opposed to one that it recovered from.
+  std::optional<Complaint> complaint;
+  bool met_gpu_oom = false;  ///< Its output told of running out of GPU memory, at any point.
+  std::optional<CapRecord> cap;
+  bool killed_for_ram = false;  ///< The kernel's out-of-memory killer ended a process of its.
+  std::optional<Bytes> peak_ram;
+  std::optional<Duration> cpu_time;
 };
 
 }  // namespace gpuherd::core

@@ -17,6 +17,23 @@ std::vector<JobId> running_on(const Card& card) {
   return jobs;
 }
 
+/// A demand as it applies to one card, where an estimate becomes a size. `largest` is the largest card
+/// that the job may use.
+Demand fitted(Demand demand, const Card& card, Bytes largest) {
+  // A card that was the largest is as good as any, whatever has become of the larger ones.
+  if (demand.outgrew >= largest) demand.outgrew = {};
+  if (!demand.outlook || !card.reading->capacity) return demand;
+
+  const Bytes estimate = demand.outlook->vram_on(card.reading->name);
+  const Bytes room = excess(*card.reading->capacity, card.foreign.memory);
+  // An estimate is an upper bound. A job that may not fit gets the best chance there is.
+  const bool best_chance = *card.reading->capacity >= std::min(estimate, largest) && !card.foreign.busy;
+  if (estimate <= room || !best_chance)
+    demand.vram = {.kind = Vram::Kind::size, .size = std::min(estimate, largest)};
+  if (estimate > largest && *card.reading->capacity == largest) demand.vram = {};
+  return demand;
+}
+
 std::optional<Rejection> check_tenants(const Card& card, const Demand& demand) {
   const bool alone = !demand.vram.shares() || card.reading->exclusive;
   const auto excludes = [&](const Tenant& tenant) { return alone || tenant.whole; };
@@ -31,12 +48,13 @@ std::optional<Rejection> check_tenants(const Card& card, const Demand& demand) {
   return std::nullopt;
 }
 
-std::optional<Rejection> check_memory(const Card& card, const Vram& vram) {
+std::optional<Rejection> check_memory(const Card& card, const Demand& demand) {
+  const Vram& vram = demand.vram;
   const std::optional<Bytes> free = card.free();
   if (!vram.shares()) {
     // It takes all that is free, so it would be short of what is about to come back.
     if (card.foreign.releasing > Bytes{}) return card::Releasing{card.foreign.releasing};
-    if (free == Bytes{}) return card::NoRoom{*free, card.foreign, {}};
+    if (free && *free <= demand.ran_out_in) return card::NoRoom{*free, card.foreign, {}};
     return std::nullopt;
   }
   if (!free) return card::SizeUnknown{};
@@ -49,12 +67,23 @@ std::optional<Rejection> check_memory(const Card& card, const Vram& vram) {
   return card::NoRoom{*free, card.foreign, running_on(card)};
 }
 
-/// Lower is better: idle before busy, empty before shared, then the tightest fit.
-auto preference(const Card* card, const Vram& vram) {
+std::optional<Rejection> check_gain(const Card& card, const Demand& demand, const Gate& gate) {
+  if (!demand.outlook || card.tenants.empty()) return std::nullopt;
+  // Its estimate could be small enough to fit for ever, and the card would never come free.
+  if (card.tenants.back().waiting) return card::Kept{card.tenants.back().job};
+  if (const std::optional<card::NoGain> objection = gate ? gate(card, demand) : std::nullopt)
+    return *objection;
+  return std::nullopt;
+}
+
+/// Lower is better: idle before busy, empty before shared, then the tightest fit. `auto` jobs spread out
+/// instead, since they share a card for its time, not to save another's memory.
+auto preference(const Card* card, const Demand& demand) {
+  const Vram& vram = demand.vram;
   const Bytes free = card->free().value_or(Bytes{});
   const bool fits_anywhere = vram.kind == Vram::Kind::size && vram.size == Bytes{};
   const std::size_t company =
-      fits_anywhere ? card->tenants.size() : std::min<std::size_t>(card->tenants.size(), 1);
+      fits_anywhere || demand.outlook ? card->tenants.size() : std::min<std::size_t>(card->tenants.size(), 1);
   // A job that takes all that is free is best served by the most, give or take the readings' noise.
   const std::int64_t fit = vram.shares() ? free.count : -((free + 256_MiB).count / (512_MiB).count);
   return std::tuple(card->foreign.busy, company, fit, card->reading->index);
@@ -94,9 +123,10 @@ Cards choose(const Cards& fitting, std::size_t count) {
   return best;
 }
 
-std::vector<Grant> grants_of(const Cards& cards, const Vram& vram) {
+std::vector<Grant> grants_of(const Cards& cards, const Demand& demand, Bytes largest) {
   std::vector<Grant> grants;
   for (const Card* card : cards) {
+    const Vram vram = fitted(demand, *card, largest).vram;
     const Bytes reserved =
         vram.shares() ? vram.on_card_of(*card->reading->capacity) : card->free().value_or(Bytes{});
     grants.push_back({card->reading->uuid, card->reading->index, reserved, !vram.shares()});
@@ -105,16 +135,25 @@ std::vector<Grant> grants_of(const Cards& cards, const Vram& vram) {
   return grants;
 }
 
-std::variant<std::vector<Grant>, Wait> place_on_cards(const Resources& resources, const Demand& demand) {
+std::variant<std::vector<Grant>, Wait> place_on_cards(const Resources& resources, const Demand& demand,
+                                                      const Gate& gate) {
   if (demand.gpus == 0) return std::vector<Grant>();
   if (resources.driver.state == DriverState::unread) return wait::Starting{};
   if (resources.driver.state != DriverState::ok) return wait::NoDriver{resources.driver};
 
   Cards fitting;
-  wait::Gpus blocked{.count = demand.gpus, .vram = demand.vram};
+  const Bytes largest = resources.largest_card(demand);
+  wait::Gpus blocked{.count = demand.gpus,
+                     .vram = demand.vram,
+                     .estimated = demand.outlook != nullptr,
+                     .alone = demand.alone};
   for (const Card& card : resources.cards) {
     if (!may_use(demand, *card.reading)) continue;
-    if (std::optional<Rejection> rejection = check_card(card, demand)) {
+    const Demand here = fitted(demand, card, largest);
+    blocked.vram = here.vram;
+    std::optional<Rejection> rejection = check_card(card, here);
+    if (!rejection) rejection = check_gain(card, here, gate);
+    if (rejection) {
       blocked.rejections.emplace_back(card.reading->index, std::move(*rejection));
     } else {
       fitting.push_back(&card);
@@ -123,8 +162,8 @@ std::variant<std::vector<Grant>, Wait> place_on_cards(const Resources& resources
   blocked.fitting = static_cast<int>(fitting.size());
   if (blocked.fitting < demand.gpus) return blocked;
 
-  std::ranges::sort(fitting, {}, [&](const Card* card) { return preference(card, demand.vram); });
-  return grants_of(choose(fitting, static_cast<std::size_t>(demand.gpus)), demand.vram);
+  std::ranges::sort(fitting, {}, [&](const Card* card) { return preference(card, demand); });
+  return grants_of(choose(fitting, static_cast<std::size_t>(demand.gpus)), demand, largest);
 }
 
 }  // namespace
@@ -133,15 +172,17 @@ std::optional<Rejection> check_card(const Card& card, const Demand& demand) {
   const CardReading& reading = *card.reading;
   if (reading.fault || reading.unusable)
     return card::OutOfService{reading.fault ? *reading.fault : *reading.unusable};
+  if (reading.capacity && *reading.capacity <= demand.outgrew) return card::Outgrown{*reading.capacity};
   if (auto rejection = check_tenants(card, demand)) return rejection;
   if (reading.exclusive && card.foreign.has_context) return card::Exclusive{card.foreign};
-  if (auto rejection = check_memory(card, demand.vram)) return rejection;
+  if (auto rejection = check_memory(card, demand)) return rejection;
   if (card.foreign.busy && !demand.use_busy_gpus) return card::Busy{card.foreign};
   return std::nullopt;
 }
 
-std::variant<std::vector<Grant>, Wait> place(const Resources& resources, const Demand& demand) {
-  std::variant<std::vector<Grant>, Wait> placed = place_on_cards(resources, demand);
+std::variant<std::vector<Grant>, Wait> place(const Resources& resources, const Demand& demand,
+                                             const Gate& gate) {
+  std::variant<std::vector<Grant>, Wait> placed = place_on_cards(resources, demand, gate);
   if (std::holds_alternative<Wait>(placed)) return placed;
   if (const int free = std::max(resources.cpus - resources.cpus_taken, 0); demand.cpus > free) {
     return wait::Cpus{demand.cpus, free, resources.cpus, resources.kept_for};
@@ -149,6 +190,8 @@ std::variant<std::vector<Grant>, Wait> place(const Resources& resources, const D
   if (const Bytes free = excess(resources.mem, resources.mem_taken); demand.mem > free) {
     return wait::Mem{demand.mem, free, resources.mem, resources.kept_for};
   }
+  if (demand.outlook && resources.spare_ram && demand.outlook->habits.ram > *resources.spare_ram)
+    return wait::Ram{demand.outlook->habits.ram, *resources.spare_ram};
   return placed;
 }
 
@@ -156,21 +199,23 @@ std::optional<std::vector<Grant>> room_to_keep(const Resources& resources, const
   if (demand.cpus > resources.cpus || demand.mem > resources.mem) return std::nullopt;
   if (demand.gpus > 0 && resources.driver.state != DriverState::ok) return std::nullopt;
 
+  const Bytes largest = resources.largest_card(demand);
   Cards candidates;
   for (const Card& card : resources.cards) {
     Card emptied{.reading = card.reading, .foreign = card.foreign};
     emptied.foreign.memory -= std::exchange(emptied.foreign.releasing, {});
-    if (may_use(demand, *card.reading) && !check_card(emptied, demand)) candidates.push_back(&card);
+    if (may_use(demand, *card.reading) && !check_card(emptied, fitted(demand, emptied, largest)))
+      candidates.push_back(&card);
   }
   if (std::ssize(candidates) < demand.gpus) return std::nullopt;
 
   std::ranges::stable_sort(candidates, {}, [&](const Card* card) {
-    return std::tuple(check_card(*card, demand).has_value(),
+    return std::tuple(check_card(*card, fitted(demand, *card, largest)).has_value(),
                       std::ranges::any_of(card->tenants, &Tenant::waiting), card->tenants.size(),
                       -card->free().value_or(Bytes{}).count);
   });
   candidates.resize(static_cast<std::size_t>(demand.gpus));
-  return grants_of(candidates, demand.vram);
+  return grants_of(candidates, demand, largest);
 }
 
 }  // namespace gpuherd::core

@@ -50,6 +50,7 @@ struct Driver {
 struct Reading {
   Driver driver;
   std::vector<CardReading> cards;
+  std::optional<Bytes> available_ram;
 };
 
 }  // namespace gpuherd::core

@@ -134,7 +134,7 @@ struct Option {
 };
 
 // clang-format off
-constexpr std::array<Option, 11> options{{
+constexpr std::array<Option, 13> options{{
   {"name",          [](Request& r, std::string_view t) { return assign(r.name, parse_name(t)); },
                     [](const Request& r) { return text_of(r.name); }},
   {"gpus",          [](Request& r, std::string_view t) { return assign(r.needs.gpus, parse_gpu_count(t)); },
@@ -157,6 +157,10 @@ constexpr std::array<Option, 11> options{{
                     [](const Request& r) { return r.priority != 0 ? std::to_string(r.priority) : Text(); }},
   {"after",         [](Request& r, std::string_view t) { return assign(r.after, parse_list(t, parse_dependency)); },
                     [](const Request& r) { return text_of(r.after); }},
+  {"fence",         [](Request& r, std::string_view t) { return assign(r.fence, parse_switch(t)); },
+                    [](const Request& r) { return r.fence ? Text("true") : Text(); }},
+  {"idle_timeout",  [](Request& r, std::string_view t) { return assign(r.idle_timeout, parse_limit(t)); },
+                    [](const Request& r) { return text_of(r.idle_timeout); }},
 }};
 // clang-format on
 

@@ -51,6 +51,8 @@ struct Request {
   std::optional<int> retries;
   int priority = 0;
   std::vector<JobId> after;
+  bool fence = false;                    ///< The cards that it was not given are hidden from it.
+  std::optional<Duration> idle_timeout;  ///< It is ended after this long with no GPU work at all.
 
   bool operator==(const Request&) const = default;
 };

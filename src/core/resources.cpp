@@ -26,6 +26,19 @@ bool may_use(const Demand& demand, const CardReading& card) {
          std::ranges::any_of(demand.gpu_ids, [&](const std::string& id) { return names(id, card); });
 }
 
+std::string to_string(const Stranger& stranger) {
+  std::vector<std::string> details;
+  if (!stranger.name.empty()) details.push_back(stranger.name);
+  if (!stranger.owner.empty()) details.push_back("of " + stranger.owner);
+  if (stranger.job) details.push_back(strfmt("a stray of job {}", *stranger.job));
+  return strfmt("process {}{}", stranger.pid, details.empty() ? "" : strfmt(" ({})", join(details, ", ")));
+}
+
+const Tenant* Card::tenant(JobId job) const {
+  const auto found = std::ranges::find(tenants, job, &Tenant::job);
+  return found == tenants.end() ? nullptr : &*found;
+}
+
 std::optional<Bytes> Card::free() const {
   if (!reading->capacity || !reading->used) return std::nullopt;
   // A job that has just started holds nothing yet. Going by the driver's figure alone would promise
@@ -38,9 +51,25 @@ std::optional<Bytes> Card::free() const {
   return excess(*reading->capacity, taken);
 }
 
+Bytes Resources::largest_card(const Demand& demand) const {
+  Bytes largest;
+  for (const Card& card : cards) {
+    const CardReading& reading = *card.reading;
+    if (may_use(demand, reading) && !reading.fault && !reading.unusable)
+      largest = std::max(largest, reading.capacity.value_or(Bytes{}));
+  }
+  return largest;
+}
+
+const Card* Resources::card(const std::string& uuid) const {
+  const auto found = std::ranges::find_if(cards, [&](const Card& c) { return c.reading->uuid == uuid; });
+  return found == cards.end() ? nullptr : &*found;
+}
+
 void Resources::take(JobId job, const Demand& demand, const std::vector<Grant>& gpus, bool waiting) {
   cpus_taken += demand.cpus;
   mem_taken += demand.mem;
+  if (spare_ram && demand.outlook && !waiting) spare_ram = excess(*spare_ram, demand.outlook->habits.ram);
   if (waiting && !kept_for && (demand.cpus > 0 || demand.mem > Bytes{})) kept_for = job;
   for (const Grant& grant : gpus) {
     const auto card =
@@ -50,6 +79,7 @@ void Resources::take(JobId job, const Demand& demand, const std::vector<Grant>& 
                              .sweep = demand.sweep,
                              .reserved = grant.reserved,
                              .whole = grant.whole,
+                             .automatic = demand.outlook || demand.alone != Demand::Alone::no,
                              .waiting = waiting});
   }
 }

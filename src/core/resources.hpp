@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "core/job.hpp"
+#include "core/outlook.hpp"
 #include "core/reading.hpp"
 
 // The machine as placement sees it: a value that a pass can spend without touching the real books.
@@ -22,6 +24,16 @@ struct Demand {
   std::optional<SweepId> sweep;
   int trials_per_gpu = 0;
 
+  /// Why an `auto` job needs a whole card, if it does.
+  enum class Alone { no, unmeasured, crowded_out };
+  Alone alone = Alone::no;
+  /// For one that does not. A family's plain jobs share one, which follows what the family learns.
+  std::shared_ptr<const Outlook> outlook;
+  bool suspendable = false;
+
+  Bytes outgrew;     ///< It has run out of memory alone on a card of this size,
+  Bytes ran_out_in;  ///< or with this much room beside foreign use that may pass.
+
   auto operator<=>(const Demand&) const = default;
 };
 
@@ -37,8 +49,12 @@ struct Tenant {
   std::optional<SweepId> sweep;
   Bytes reserved;
   bool whole = false;
+  bool automatic = false;  ///< Its reservation is an estimate, not its owner's word.
   std::optional<Bytes> used;
-  bool waiting = false;  ///< It has not started; the room is being kept for it.
+  bool may_be_open = false;
+  bool listed = false;      ///< The driver lists a process of its here, so `used` is beyond doubt.
+  std::optional<int> load;  ///< Its own part of the card's utilisation.
+  bool waiting = false;     ///< It has not started; the room is being kept for it.
 };
 
 /// The process that stands for a card's foreign use in a sentence.
@@ -46,9 +62,13 @@ struct Stranger {
   int pid = 0;
   std::string name;
   std::string owner;
+  std::optional<JobId> job;  ///< Set for a stray of one of our own jobs.
 
   bool operator==(const Stranger&) const = default;
 };
+
+/// "process 4242 (python, of ada)".
+std::string to_string(const Stranger& stranger);
 
 /// What a card holds beside the jobs that it was given to.
 struct ForeignUse {
@@ -67,6 +87,7 @@ struct Card {
 
   /// What a new job could reserve. Unknown if the card's size is.
   [[nodiscard]] std::optional<Bytes> free() const;
+  [[nodiscard]] const Tenant* tenant(JobId job) const;
 };
 
 struct Resources {
@@ -77,6 +98,12 @@ struct Resources {
   Bytes mem;
   Bytes mem_taken;
   std::optional<JobId> kept_for;  ///< The first waiting job for which cores or RAM are being kept.
+  /// The RAM that will be left when the running jobs reach their peaks. Unset while none runs.
+  std::optional<Bytes> spare_ram;
+
+  /// The size of the largest card that could ever take a job with `demand`.
+  [[nodiscard]] Bytes largest_card(const Demand& demand) const;
+  [[nodiscard]] const Card* card(const std::string& uuid) const;
 
   /// Spends what `job` was granted.
   void take(JobId job, const Demand& demand, const std::vector<Grant>& gpus, bool waiting = false);

@@ -17,16 +17,11 @@ Effects Scheduler::handle(Event event, Moment now) {
 void Scheduler::on(event::Tick) {
   if (refusal_ && refusal_->second <= now_.steady) refusal_.reset();
   tend_sweeps();
+  steer_cards();
   start_jobs();
+  steer_cards();
   reading_fresh_ = false;
-
-  if (const std::optional<Instant> due = next_reading(); due && *due <= now_.steady) {
-    reading_ = true;
-    reading_wanted_ = false;
-    machine_.begin_reading();
-    for (auto& [id, suspect] : suspects_) suspect.reading_begun = true;
-    effects_.emplace_back(effect::Read{});
-  }
+  request_reading();
 }
 
 void Scheduler::start_jobs() {
@@ -34,7 +29,7 @@ void Scheduler::start_jobs() {
   for (bool again = !obstacle(); again && !line_.empty();) {
     again = false;
     starting_.clear();
-    for (auto& [id, gpus] : line_.pass(machine_.resources(), now_.steady)) {
+    for (auto& [id, gpus] : line_.pass(resources(), now_.steady, gate())) {
       // A card can change hands between any two readings, so a GPU job starts only as one arrives.
       if (!gpus.empty() && !(reading_fresh_ && machine_.settled(gpus))) {
         starting_.insert(id);
@@ -49,78 +44,78 @@ void Scheduler::start_jobs() {
   }
   for (auto& [id, live] : sweeps_) {
     if (!live.next) continue;
-    if (Wait wait = wait_of(*live.next); !std::holds_alternative<wait::Starting>(wait))
-      live.limit = std::move(wait);
+    Wait wait = wait_of(*live.next);
+    if (std::optional<std::string> limit = why_not_shared(wait)) live.sweep.sharing.limit = std::move(*limit);
+    if (!std::holds_alternative<wait::Starting>(wait)) live.limit = std::move(wait);
   }
 }
 
 void Scheduler::start(LiveJob& live, std::vector<Grant> gpus) {
   Job& job = live.job;
-  machine_.occupy(job.id, live.ticket->demand(), gpus);
+  const Demand demand = live.ticket->demand();
   leave_line(live);
+  live.prospect.reset();
+  live.ran_out_in.reset();
+  wanting_room_.erase(job.id);
+  const Resources before = gpus.empty() ? Resources() : machine_.resources();
+  machine_.occupy(job.id, demand, gpus);
+  live.running = std::make_unique<Running>(Running{.watch = Watch(job.id, gpus, now_.steady)});
+  live.running->foreseen = demand.outlook && !demand.outlook->card_models.empty() && !gpus[0].whole;
   begin_attempt(job, std::move(gpus), now_.wall);
-  live.readings = 0;
-  live.opened_gpu = false;
-  live.fault.reset();
   line_up(live);
-  effects_.emplace_back(effect::Start{job});
+
+  effect::Start start;
+  if (const std::vector<Grant>& cards = job.attempts.back().gpus; !cards.empty()) {
+    take_seats(live, demand, before);
+    const Resources after = machine_.resources();
+    live.running->limits = start.limits = limits_for(job, after);
+    revise_limits(after);  // Its neighbours' come first, so that its room is there when it starts.
+    start.limits_are_sizes = job.request.needs.vram.shares();
+    start.cards_vacant = std::ranges::all_of(cards, [&](const Grant& grant) {
+      const Card& card = *before.card(grant.uuid);
+      return card.tenants.empty() && !card.foreign.has_context && !card.foreign.busy;
+    });
+  }
+  start.job = job;
+  effects_.emplace_back(std::move(start));
   effects_.emplace_back(effect::SaveJob{job});
 }
 
-Demand Scheduler::demand_for(const Job& job) const {
+Resources Scheduler::resources() const {
+  Resources all = machine_.resources();
+  if (!machine_.has_jobs() || !line_.wants_gpus()) return all;
+  all.spare_ram = machine_.available_ram();
+  for (const JobId id : machine_.jobs()) {
+    const Running& running = *jobs_.at(id).running;
+    const Bytes to_come = excess(running.habits.ram, running.watch.host().value_or(HostUse{}).ram);
+    if (all.spare_ram) all.spare_ram = excess(*all.spare_ram, to_come);
+  }
+  return all;
+}
+
+Demand Scheduler::demand_for(const LiveJob& live) {
+  const Job& job = live.job;
   if (config_.executor_picks_cards) return {};
   Demand demand = demand_of(job.request.needs);
-  if (!job.sweep()) return demand;
+  demand.ran_out_in = live.ran_out_in.value_or(Bytes{});
+  if (job.retries_used > 0) {
+    for (const Attempt& attempt : job.attempts)
+      demand.outgrew = std::max(demand.outgrew, attempt.outgrew.value_or(Bytes{}));
+  }
+  const Sweep* sweep = job.sweep() ? &sweeps_.at(*job.sweep()).sweep : nullptr;
+  if (sweep != nullptr && sweep->gpu_use == GpuUse::none) {
+    demand.vram = {.kind = Vram::Kind::size};
+  } else if (live.family) {
+    estimate(demand, live);
+  }
+  if (sweep == nullptr) return demand;
 
-  const Sweep& sweep = sweeps_.at(*job.sweep()).sweep;
-  if (sweep.concurrency && !job.request.needs.cpus) demand.cpus = 0;
-  if (sweep.gpu_use == GpuUse::none) demand.vram = {.kind = Vram::Kind::size};
-  if (sweep.spec->trials_per_gpu) {
-    demand.sweep = sweep.id;
-    demand.trials_per_gpu = *sweep.spec->trials_per_gpu;
+  if (sweep->concurrency && !job.request.needs.cpus) demand.cpus = 0;
+  if (sweep->spec->trials_per_gpu) {
+    demand.sweep = sweep->id;
+    demand.trials_per_gpu = *sweep->spec->trials_per_gpu;
   }
   return demand;
-}
-
-void Scheduler::on(event::ReadingWanted) { reading_wanted_ = true; }
-
-void Scheduler::on(event::Read read) {
-  // An answer that ends a stall may describe the cards as they were long ago.
-  reading_fresh_ = machine_.driver().state != DriverState::stalled;
-  reading_ = false;
-  last_reading_ = now_.steady;
-  machine_.observe(std::move(read.reading), now_.steady);
-  if (machine_.driver().state == DriverState::ok) watch_gpu_jobs();
-
-  for (auto& [id, suspect] : std::exchange(suspects_, {})) {
-    LiveJob& live = jobs_.at(id);
-    if (!live.fault) live.fault = machine_.fault_among(live.job.attempts.back().gpus);
-    if (suspect.reading_begun) {
-      conclude(live, suspect.outcome);
-    } else {
-      suspects_.emplace(id, std::move(suspect));
-    }
-  }
-}
-
-void Scheduler::on(event::Stalled) {
-  machine_.stall();
-  for (auto& [id, suspect] : std::exchange(suspects_, {})) conclude(jobs_.at(id), suspect.outcome);
-}
-
-void Scheduler::watch_gpu_jobs() {
-  for (const JobId id : machine_.gpu_jobs()) {
-    LiveJob& live = jobs_.at(id);
-    const std::vector<Grant>& gpus = live.job.attempts.back().gpus;
-    if (!live.fault) live.fault = machine_.fault_among(gpus);
-    if (!machine_.settled(gpus)) continue;
-    ++live.readings;
-    live.job.peak_vram = std::max(live.job.peak_vram, machine_.use_of(id));
-    live.opened_gpu |= machine_.may_have_opened(id);
-    if (LiveSweep* sweep = sweep_of(live.job); sweep != nullptr && live.opened_gpu) {
-      learn_gpu_use(*sweep, GpuUse::presumed, id);
-    }
-  }
 }
 
 void Scheduler::on(event::StorageChanged changed) { storage_error_ = std::move(changed.error); }
@@ -130,18 +125,12 @@ std::optional<std::string> Scheduler::obstacle() const {
   return refusal_->first;
 }
 
-std::optional<Instant> Scheduler::next_reading() const {
-  if (reading_) return std::nullopt;
-  if (reading_wanted_) return now_.steady;
-  if (!line_.wants_gpus() && machine_.gpu_jobs().empty()) return std::nullopt;
-  return machine_.driver().state == DriverState::unread ? now_.steady
-                                                        : last_reading_ + config_.sample_interval;
-}
-
 std::optional<Instant> Scheduler::next_wake() const {
   std::optional<Instant> wake = next_reading();
   const auto no_later_than = [&](Instant at) { wake = std::min(wake.value_or(at), at); };
   if (refusal_) no_later_than(refusal_->second);
+  // An experiment can end in silence, and must not leave a job suspended while the driver hangs.
+  if (reading_ && sharing_.measuring()) no_later_than(now_.steady + config_.sample_interval);
   for (const auto& [id, live] : sweeps_) {
     const std::optional<Time> deadline = live.sweep.deadline();
     if (deadline && !live.sweep.ending) no_later_than(now_.steady + (*deadline - now_.wall));
@@ -180,6 +169,7 @@ Wait Scheduler::wait_of(JobId id) const {
   if (std::optional<std::string> why = obstacle()) return wait::Obstacle{std::move(*why)};
   if (live.retiring || starting_.contains(id)) return wait::Starting{};
   if (live.ticket) return live.ticket->wait();
+  if (!live.job.sweep()) return wait::Starting{};  // What its family has learned is being read.
   const Sweep& sweep = sweeps_.at(*live.job.sweep()).sweep;
   return wait::Turn{sweep.id, sweep.state == SweepState::paused};
 }

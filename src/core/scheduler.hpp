@@ -3,12 +3,14 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <span>
 #include <unordered_map>
 
 #include "core/effects.hpp"
 #include "core/events.hpp"
 #include "core/line.hpp"
 #include "core/machine.hpp"
+#include "core/sharing.hpp"
 #include "core/verdict.hpp"
 
 namespace gpuherd::core {
@@ -21,14 +23,16 @@ struct Moment {
 /// Decides everything: one event in, a list of effects out. It has no clock, thread, file or socket,
 /// and holds only unfinished jobs and live sweeps.
 ///
-/// Its handlers are in three files: scheduler_jobs.cpp follows a job through its life,
-/// scheduler_sweeps.cpp keeps sweeps supplied with trials, and scheduler.cpp reads cards and starts jobs.
+/// Its handlers are in several files, each named before its part of the class: they start jobs, follow a
+/// job through its life, keep sweeps supplied, watch the cards, learn footprints, and share cards.
 class Scheduler {
  public:
   struct Config {
     int cpus = 1;
     Bytes mem;
     Duration sample_interval = 1s;
+    Duration idle_after = 10min;
+    bool cap = true;
     bool executor_picks_cards = false;  ///< As Slurm does. Jobs then take nothing of this machine.
     JobId last_job{};                   ///< The highest id ever given.
   };
@@ -50,25 +54,42 @@ class Scheduler {
 
   /// Why a waiting job waits.
   [[nodiscard]] Wait wait_of(JobId id) const;
+  /// Whether a running job is stopped until its turn on its card.
+  [[nodiscard]] bool is_suspended(JobId id) const {
+    return jobs_.at(id).running && jobs_.at(id).running->watch.suspended();
+  }
   /// What limits a live sweep.
   [[nodiscard]] std::string status_of(SweepId id) const;
   [[nodiscard]] const Machine& machine() const { return machine_; }
 
  private:
+  /// What is kept of an attempt from its start to its verdict.
+  struct Running {
+    Watch watch;
+    Habits habits;
+    std::optional<std::string> fault;
+    std::optional<Limits> limits;
+    bool foreseen = false;  ///< Finished runs gave its size, so it has nothing to teach before it ends.
+    std::optional<Duration> had_objective_at;  ///< By its age.
+    std::optional<Duration> presumed_at;       ///< When it last gave its family a provisional footprint.
+  };
+
   struct LiveJob {
     Job job;
     Instant waiting_since;
     std::optional<Line::Ticket> ticket;
     std::vector<JobId> unmet;  ///< The jobs that it still waits for.
     bool retiring = false;
-    // Of the attempt that runs:
-    int readings = 0;
-    bool opened_gpu = false;
-    std::optional<std::string> fault;
+    std::optional<FamilyId> family;  ///< Set for an `auto` job.
+    /// It was crowded out by foreign use with this much room, and waits a while for more.
+    std::optional<Bytes> ran_out_in;
+    std::unique_ptr<Demand> prospect;  ///< For a trial among others to choose from: what it would need.
+    std::unique_ptr<Running> running;
   };
 
   struct LiveSweep {
     Sweep sweep;
+    std::optional<FamilyId> family;
     std::set<JobId> waiting;
     std::set<JobId> running;
     int unstored = 0;           ///< Trials drawn and not yet stored.
@@ -88,16 +109,12 @@ class Scheduler {
 
   // scheduler.cpp
   void on(event::Tick);
-  void on(event::ReadingWanted);
-  void on(event::Read read);
-  void on(event::Stalled);
   void on(event::StorageChanged changed);
   void start_jobs();
   void start(LiveJob& live, std::vector<Grant> gpus);
-  void watch_gpu_jobs();
-  [[nodiscard]] std::optional<Instant> next_reading() const;
+  [[nodiscard]] Resources resources() const;
   [[nodiscard]] std::optional<std::string> obstacle() const;
-  [[nodiscard]] Demand demand_for(const Job& job) const;
+  [[nodiscard]] Demand demand_for(const LiveJob& live);
 
   // scheduler_jobs.cpp
   void on(event::Admitted admitted);
@@ -105,6 +122,7 @@ class Scheduler {
   void on(event::PauseJob pause);
   void on(event::AmendJob amend);
   void on(event::Reported reported);
+  void on(event::Noted noted);
   void on(event::Ended ended);
   void on(event::Retired retired);
   void on(event::LookedUp found);
@@ -118,7 +136,8 @@ class Scheduler {
   void interrupt(LiveJob& live, Interruption why);
   void conclude(LiveJob& live, const Outcome& outcome);
   void finish(LiveJob& live, Judgement judgement, Time at);
-  static bool is_ready(const LiveJob& live);
+  [[nodiscard]] bool is_ready(const LiveJob& live);
+  LiveJob* find_running(JobId id);
 
   // scheduler_sweeps.cpp
   void on(event::CancelSweep cancel);
@@ -139,19 +158,59 @@ class Scheduler {
   void learn_from(LiveSweep& live, const LiveJob& trial);
   void learn_gpu_use(LiveSweep& live, GpuUse use, JobId evidence);
 
+  // scheduler_readings.cpp
+  void on(event::ReadingWanted);
+  void on(event::Read read);
+  void on(event::Stalled);
+  void on(event::Measured measured);
+  void request_reading();
+  void watch_jobs();
+  void watch(LiveJob& live, const Resources& resources);
+  bool add_findings(LiveJob& live, std::vector<Finding> findings);
+  void end_waits_for_room();
+  [[nodiscard]] std::optional<Instant> next_reading() const;
+  [[nodiscard]] Evidence evidence_on(const LiveJob& live, const Outcome& outcome) const;
+
+  // scheduler_footprints.cpp
+  void on(event::Recalled recalled);
+  Sharing::Kin& open_family(FamilyId id);
+  void join_family(LiveJob& live);
+  void leave_family(LiveJob& live);
+  void estimate(Demand& demand, const LiveJob& live);
+  void revise_estimates(Sharing::Kin& kin);
+  void follow_footprint(LiveJob& live);
+  void learn_footprint(LiveJob& live, const Outcome& outcome, const Judgement& judgement);
+  void remember(FamilyId id, const Lesson& lesson);
+  [[nodiscard]] Footprint footprint_of(const LiveJob& live) const;
+
+  // scheduler_sharing.cpp
+  void on(event::Progressed progressed);
+  void take_seats(LiveJob& live, const Demand& demand, const Resources& before);
+  void leave_seats(LiveJob& live);
+  void steer_cards();
+  void record(const Rota::Verdict& verdict);
+  void revise_limits(const Resources& resources);
+  JobId choose_trial(std::span<const JobId> ready);
+  [[nodiscard]] static std::size_t trials_to_hold(const Sweep& sweep);
+  [[nodiscard]] Gate gate() const;
+  [[nodiscard]] double backlog() const;
+  [[nodiscard]] std::optional<Limits> limits_for(const Job& job, const Resources& resources) const;
+
   Config config_;
   JobId last_job_;
   Moment now_;
   Effects effects_;
 
   Machine machine_;
+  Sharing sharing_;
   Line line_;
   std::map<JobId, LiveJob> jobs_;
   std::map<SweepId, LiveSweep> sweeps_;
   std::unordered_map<JobId, std::vector<JobId>> dependents_;
   std::deque<event::LookedUp> just_ended_;
   std::map<JobId, Suspect> suspects_;
-  std::set<JobId> starting_;  ///< Placed by the last pass, but on a reading too old to start on.
+  std::set<JobId> wanting_room_;  ///< Those with a `ran_out_in`.
+  std::set<JobId> starting_;      ///< Placed by the last pass, but on a reading too old to start on.
 
   bool reading_ = false;         ///< One is under way.
   bool reading_wanted_ = false;  ///< Without waiting for the interval.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/findings.hpp"
 #include "core/scheduler.hpp"
 
 namespace gpuherd::core {
@@ -12,6 +13,7 @@ void record_end(Attempt& attempt, const Outcome& outcome, const Judgement& judge
   attempt.ended_at = std::max(outcome.at, attempt.started_at);
   attempt.verdict = judgement.verdict;
   attempt.message = judgement.message;
+  attempt.outgrew = judgement.outgrew;
   if (const auto* exit = std::get_if<Exit>(&outcome.how)) {
     attempt.exit_code = exit->code;
     attempt.signal = exit->signal;
@@ -20,11 +22,24 @@ void record_end(Attempt& attempt, const Outcome& outcome, const Judgement& judge
   }
 }
 
+/// Returns whether it is new.
+bool add_note(Job& job, std::string note) {
+  if (std::ranges::find(job.notes, note) != job.notes.end()) return false;
+  job.notes.push_back(std::move(note));
+  return true;
+}
+
 }  // namespace
 
 Scheduler::LiveJob* Scheduler::find(JobId id) {
   const auto live = jobs_.find(id);
   return live == jobs_.end() ? nullptr : &live->second;
+}
+
+/// Null once its processes are gone, even if its verdict is still to come.
+Scheduler::LiveJob* Scheduler::find_running(JobId id) {
+  LiveJob* live = find(id);
+  return live != nullptr && live->running && !suspects_.contains(id) ? live : nullptr;
 }
 
 void Scheduler::on(event::Admitted admitted) {
@@ -42,9 +57,14 @@ void Scheduler::admit(Job job) {
   const JobId id = job.id;
   LiveJob& live =
       jobs_.emplace(id, LiveJob{.job = std::move(job), .waiting_since = now_.steady}).first->second;
+  join_family(live);
   if (live.job.state == JobState::running) {
-    machine_.occupy(id, demand_for(live.job), live.job.attempts.back().gpus);
-    live.opened_gpu = true;  // It may have, while nobody was looking.
+    const std::vector<Grant>& gpus = live.job.attempts.back().gpus;
+    const Demand demand = demand_for(live);
+    machine_.occupy(id, demand, gpus);
+    live.running = std::make_unique<Running>(Running{.watch = Watch(id, gpus, now_.steady)});
+    live.running->watch.mark_adopted();
+    take_seats(live, demand, {});
     if (live.job.interruption) effects_.emplace_back(effect::Stop{id, live.job.attempt()});
   } else {
     track_dependencies(live);
@@ -90,6 +110,7 @@ void Scheduler::release_dependents() {
 }
 
 bool Scheduler::is_ready(const LiveJob& live) {
+  if (live.family && !sharing_.find(*live.family)->recalled) return false;
   return live.job.state == JobState::waiting && !live.job.paused && live.unmet.empty() && !live.retiring;
 }
 
@@ -108,7 +129,7 @@ void Scheduler::line_up(LiveJob& live) {
 }
 
 void Scheduler::enter_line(LiveJob& live) {
-  live.ticket = line_.enter(live.job.id, live.job.request.priority, demand_for(live.job), live.waiting_since);
+  live.ticket = line_.enter(live.job.id, live.job.request.priority, demand_for(live), live.waiting_since);
 }
 
 void Scheduler::leave_line(LiveJob& live) {
@@ -131,7 +152,12 @@ void Scheduler::on(event::AmendJob amend) {
   LiveJob* live = find(amend.job);
   if (live == nullptr || live->job.state != JobState::waiting) return;
   const bool same_dependencies = amend.request.after == live->job.request.after;
+  const bool same_needs = amend.request.needs == live->job.request.needs;
   live->job.request = std::move(amend.request);
+  if (!same_needs) {
+    leave_family(*live);
+    join_family(*live);
+  }
   if (!same_dependencies) track_dependencies(*live);
   line_up(*live);
   effects_.emplace_back(effect::SaveJob{live->job});
@@ -144,8 +170,9 @@ void Scheduler::on(event::Interrupt order) {
 void Scheduler::interrupt(LiveJob& live, Interruption why) {
   Job& job = live.job;
   if (job.state == JobState::waiting)
-    return finish(live, {why.state, std::nullopt, std::move(why.message)}, now_.wall);
-  if (job.interruption) return;
+    return finish(live, {why.state, why.verdict, std::move(why.message)}, now_.wall);
+  // The first reason stands, but for the watchdog's, after which the job could be run again.
+  if (job.interruption && (why.verdict || !job.interruption->verdict)) return;
   job.interruption = std::move(why);
   effects_.emplace_back(effect::SaveJob{job});
   effects_.emplace_back(effect::Stop{job.id, job.attempt()});
@@ -157,16 +184,23 @@ void Scheduler::on(event::Reported reported) {
     live->job.reports = std::move(reported.reports);
 }
 
+void Scheduler::on(event::Noted noted) {
+  LiveJob* live = find_running(noted.job);
+  if (live != nullptr && add_note(live->job, std::move(noted.note)))
+    effects_.emplace_back(effect::SaveJob{live->job});
+}
+
 void Scheduler::on(event::Ended ended) {
-  LiveJob* live = find(ended.job);
-  if (live == nullptr || live->job.state != JobState::running || suspects_.contains(ended.job)) return;
+  LiveJob* live = find_running(ended.job);
+  if (live == nullptr) return;
   machine_.release(ended.job, now_.steady);
+  leave_seats(*live);
 
   const bool had_gpus = !live->job.attempts.back().gpus.empty();
   reading_wanted_ |= had_gpus;
-  // A job notices that its card has failed sooner than the next reading does.
+  // A job notices that its card has failed, or has filled up, sooner than the next reading does.
   if (had_gpus && machine_.driver().state != DriverState::stalled &&
-      may_be_gpu_fault(judge(live->job, ended.outcome, live->fault))) {
+      depends_on_cards(judge(live->job, ended.outcome, evidence_on(*live, ended.outcome)))) {
     suspects_.emplace(ended.job, Suspect{std::move(ended.outcome)});
     return;
   }
@@ -176,25 +210,36 @@ void Scheduler::on(event::Ended ended) {
 void Scheduler::conclude(LiveJob& live, const Outcome& outcome) {
   Job& job = live.job;
   const effect::Retire retire{job.id, job.attempt()};
-  Judgement judgement = judge(job, outcome, live.fault);
+  const Evidence evidence = evidence_on(live, outcome);
+  Judgement judgement = judge(job, outcome, evidence);
+  const bool runs_again = deserves_retry(job, judgement);
+  if (judgement.verdict == Verdict::crowded_out) judgement.message += after_crowding(job, runs_again);
 
   if (const auto* never_ran = std::get_if<NeverRan>(&outcome.how)) {
     job.attempts.pop_back();
     if (never_ran->obstacle) refusal_ = {*never_ran->obstacle, now_.steady + refusal_pause};
   } else {
-    record_end(job.attempts.back(), outcome, judgement);
-    for (std::string& note : notes_on(job, outcome)) {
-      if (std::ranges::find(job.notes, note) == job.notes.end()) job.notes.push_back(std::move(note));
-    }
+    Attempt& attempt = job.attempts.back();
+    const Watch& watch = live.running->watch;
+    record_end(attempt, outcome, judgement);
+    attempt.peak_vram = evidence.peak;
+    attempt.peak_ram =
+        watch.host() ? std::max<std::optional<Bytes>>(outcome.peak_ram, watch.peak_ram()) : outcome.peak_ram;
+    for (std::string& note : notes_on(job, outcome)) add_note(job, std::move(note));
+    add_findings(live, last_findings_on(job, watch, outcome));
+    if (live.family) learn_footprint(live, outcome, judgement);
   }
-  if (deserves_retry(job, judgement)) {
+  if (runs_again) {
     ++job.retries_used;
+    job.interruption.reset();
     judgement.state = JobState::waiting;
     live.waiting_since = now_.steady;
+    if ((live.ran_out_in = judgement.ran_out_in)) wanting_room_.insert(job.id);
   }
 
   if (judgement.state == JobState::waiting) {
     job.state = JobState::waiting;
+    live.running.reset();
     live.retiring = true;
     line_up(live);
     effects_.emplace_back(effect::SaveJob{job});
@@ -220,6 +265,7 @@ void Scheduler::finish(LiveJob& live, Judgement judgement, Time at) {
     job.trial->interrupted &= job.state == JobState::cancelled;
     learn_from(*sweep, live);
   }
+  leave_family(live);
 
   const JobId id = job.id;
   just_ended_.push_back({id, job.state});

@@ -28,7 +28,12 @@ Scheduler::LiveSweep* Scheduler::sweep_of(const Job& job) {
 void Scheduler::tend_sweeps() {
   for (auto next = sweeps_.begin(); next != sweeps_.end();) {
     tend(next->second);
-    next = has_ended(next->second.sweep.state) ? sweeps_.erase(next) : std::next(next);
+    const auto& [id, live] = *next;
+    if (has_ended(live.sweep.state) && live.family) {
+      sharing_.find(*live.family)->sweeps.erase(id);
+      sharing_.close_if_unused(*live.family);
+    }
+    next = has_ended(live.sweep.state) ? sweeps_.erase(next) : std::next(next);
   }
 }
 
@@ -51,8 +56,8 @@ void Scheduler::tend(LiveSweep& live) {
     return;
   }
 
-  const bool supplied = live.unstored > 0 ||
-                        std::ranges::any_of(live.waiting, [&](JobId id) { return !jobs_.at(id).job.paused; });
+  const auto held = std::ranges::count_if(live.waiting, [&](JobId id) { return !jobs_.at(id).job.paused; });
+  const bool supplied = std::cmp_greater_equal(live.unstored + held, trials_to_hold(sweep));
   if (draws && !supplied && !live.asked && !live.tuner_is_dry && has_room(sweep, live.running.size())) {
     live.asked = true;
     live.told_since_asked = false;
@@ -63,8 +68,12 @@ void Scheduler::tend(LiveSweep& live) {
 void Scheduler::offer_next_trial(LiveSweep& live) {
   std::optional<JobId> next;
   if (has_room(live.sweep, live.running.size())) {
-    const auto ready = std::ranges::find_if(live.waiting, [&](JobId id) { return is_ready(jobs_.at(id)); });
-    if (ready != live.waiting.end()) next = *ready;
+    std::vector<JobId> ready;
+    for (const JobId id : live.waiting) {
+      if (is_ready(jobs_.at(id))) ready.push_back(id);
+      if (ready.size() == trials_to_hold(live.sweep)) break;
+    }
+    if (!ready.empty()) next = ready.size() == 1 ? ready[0] : choose_trial(ready);
   }
   if (next == live.next) return;
   if (live.next) leave_line(jobs_.at(*live.next));
@@ -85,7 +94,7 @@ void Scheduler::end_sweep(LiveSweep& live, SweepEnding ending) {
 void Scheduler::interrupt_trials(const std::set<JobId>& trials) {
   for (const JobId id : std::vector(trials.begin(), trials.end())) {
     LiveJob& live = jobs_.at(id);
-    if (live.job.interruption) continue;
+    if (live.job.interruption && !live.job.interruption->verdict) continue;
     live.job.trial->interrupted = true;
     interrupt(live, {JobState::cancelled,
                      strfmt("Set aside when sweep {} stopped. It runs if the sweep is resumed.",
@@ -99,7 +108,9 @@ void Scheduler::learn_from(LiveSweep& live, const LiveJob& trial) {
   effects_.emplace_back(effect::Tell{live.sweep.id, job.trial->number, loss_of(job)});
   live.tuner_is_dry = false;
   live.told_since_asked = true;
-  if (job.state == JobState::succeeded && !trial.opened_gpu && trial.readings >= readings_to_rule_out_gpu) {
+  if (job.state == JobState::succeeded && !job.attempts.back().peak_vram &&
+      !trial.running->watch.opened_gpu() && trial.running->watch.readings() >= readings_to_rule_out_gpu &&
+      !job.attempts.back().gpus.empty()) {
     learn_gpu_use(live, GpuUse::none, job.id);
   }
 

@@ -12,6 +12,7 @@ constexpr Names<SweepState, 5> states{"running", "paused", "finished", "cancelle
 
 constexpr int first_trials_watched = 5;
 constexpr int most_failures_in_a_row = 20;
+constexpr int first_trials_watched_for_size = 10;
 
 bool blames_the_script(std::optional<Verdict> verdict) {
   return verdict == Verdict::error || verdict == Verdict::not_started || verdict == Verdict::no_result;
@@ -24,7 +25,51 @@ void warn_of_no_result(Sweep& sweep, const Job& trial) {
   sweep.warnings.push_back(strfmt("{} (job {}). {}", opening, trial.id, trial.message));
 }
 
+/// Whether it is one of the first `count` that were drawn, ending for the first time. They are not the
+/// first to end, since bad parameters often fail soonest.
+bool is_among_first(const Job& trial, const FailureWatch& watch, int count) {
+  const int place = trial.trial->number - watch.first_trial;
+  return place >= 0 && place < count && trial.attempt() == trial.retries_used + 1;
+}
+
+void watch_sizes(Sweep& sweep, const Job& trial) {
+  constexpr int count = first_trials_watched_for_size;
+  if (!is_among_first(trial, sweep.failures, count)) return;
+  if (++sweep.failures.too_big_among_first < count || sweep.ending) return;
+  sweep.ending = {
+      SweepState::failed,
+      strfmt("Its first {} trials were all too big for the GPU. Job {}: {} Start a new sweep with "
+             "smaller sizes, or shrink the model and run `gpuherd retry {}`.",
+             count, trial.id, trial.message, sweep.id)};
+}
+
 }  // namespace
+
+std::string to_string(const SharingTally& tally) {
+  std::vector<std::string> sentences;
+  if (tally.paid > 0) {
+    sentences.push_back(
+        strfmt("Trials that shared a card ran {:.2f} times as fast as one after the other ({}).",
+               tally.paid_speeds / tally.paid, counted(tally.paid, "measurement")));
+  }
+  if (tally.unpaid > 0) {
+    sentences.push_back(
+        strfmt("Sharing did not pay in {}: with one more trial a card did {:.2f} times the work, so "
+               "that trial was suspended until its turn.",
+               counted(tally.unpaid, "measurement"), tally.unpaid_gains / tally.unpaid));
+  }
+  if (tally.steered > 0 && sentences.empty())
+    sentences.push_back(strfmt("{} joined another on a card; no gain has been measured in this sweep.",
+                               counted(tally.steered, "trial")));
+  if (tally.on_idle_cards > 0) {
+    sentences.push_back(strfmt("{} joined a card that was under half used; that gain was not measured.",
+                               counted(tally.on_idle_cards, "trial")));
+  }
+  if (tally.most_on_a_card > 1)
+    sentences.push_back(strfmt("A card had up to {} at once.", tally.most_on_a_card));
+  if (!tally.limit.empty()) sentences.push_back(strfmt("The last limit on sharing: {}.", tally.limit));
+  return join(sentences, " ");
+}
 
 std::string_view to_string(SweepState state) { return states[state]; }
 
@@ -85,13 +130,11 @@ Status set_options(Sweep& sweep, const Options& options) {
 void watch_failures(Sweep& sweep, const Job& trial) {
   FailureWatch& watch = sweep.failures;
   if (trial.state == JobState::succeeded || trial.state == JobState::pruned) watch.in_a_row = 0;
+  if (trial.verdict == Verdict::too_big) return watch_sizes(sweep, trial);
   if (!blames_the_script(trial.verdict)) return;
   if (trial.verdict == Verdict::no_result) warn_of_no_result(sweep, trial);
 
-  // The first trials are the first drawn, not the first to end: bad parameters often fail soonest.
-  const int place = trial.trial->number - watch.first_trial;
-  if (place >= 0 && place < first_trials_watched && trial.attempt() == trial.retries_used + 1)
-    ++watch.among_first;
+  if (is_among_first(trial, watch, first_trials_watched)) ++watch.among_first;
   ++watch.in_a_row;
 
   const bool broken_from_the_start = watch.among_first >= first_trials_watched;

@@ -34,9 +34,27 @@ struct FailureWatch {
   int first_trial = 0;  ///< The number at which the sweep started, or was last resumed.
   int among_first = 0;
   int in_a_row = 0;
+  int too_big_among_first = 0;
 
   bool operator==(const FailureWatch&) const = default;
 };
+
+/// What came of putting a sweep's trials on cards that had other jobs.
+struct SharingTally {
+  int paid = 0;            ///< Measurements that found a gain,
+  double paid_speeds = 0;  ///< and the sum of their speeds.
+  int unpaid = 0;
+  double unpaid_gains = 0;  ///< The sum of their speeds, each over that without the newest job.
+  int steered = 0;          ///< Trials that joined on the strength of measurements,
+  int on_idle_cards = 0;    ///< or of a low load.
+  int most_on_a_card = 0;
+  std::string limit;  ///< What last kept a trial off a card that had room.
+
+  bool operator==(const SharingTally&) const = default;
+};
+
+/// What sharing gained and why it stopped, in whole sentences. Empty if it never came up.
+std::string to_string(const SharingTally& tally);
 
 struct Sweep {
   SweepId id{};
@@ -51,6 +69,7 @@ struct Sweep {
   int drawn = 0;
   FailureWatch failures;
   GpuUse gpu_use = GpuUse::presumed;
+  SharingTally sharing;
   std::vector<std::string> warnings;
 
   Duration spent{};                   ///< Toward `max_duration`, up to `running_since`.

@@ -6,11 +6,13 @@
 
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
+#include "core/out_of_memory.hpp"
 
 namespace gpuherd::core {
 namespace {
 
-constexpr int reruns_of_a_lost_trial = 3;
+/// After a failure that was not the job's own.
+constexpr int reruns = 3;
 
 Judgement failed(Verdict verdict, std::string message) {
   return {JobState::failed, verdict, std::move(message)};
@@ -30,12 +32,31 @@ std::string sentence(std::string text) {
   return text.ends_with('.') ? text : text + ".";
 }
 
+/// What sets an error apart from the out-of-memory that it resembles.
+std::string hint_for(const Job& job, const std::optional<Complaint>& complaint) {
+  if (!complaint) return "";
+  const auto cards = std::ssize(job.attempts.back().gpus);
+  switch (complaint->kind) {
+    case Complaint::Kind::gpu_memory:
+    case Complaint::Kind::perhaps_gpu_memory: return "";
+    case Complaint::Kind::host_memory: return " That is the host's RAM, not GPU memory.";
+    case Complaint::Kind::shared_memory:
+      return " That is /dev/shm, not GPU memory; use fewer loader workers.";
+    case Complaint::Kind::wrong_device:
+      if (cards == 0) return " It was given no GPU; ask for one with --gpus 1.";
+      return strfmt(" A job's first card is always number 0, whichever card it is; this one had {}.",
+                    counted(cards, "card"));
+  }
+  GPUHERD_UNREACHABLE();
+}
+
 Judgement error(const Job& job, const Exit& exit, const Outcome& outcome) {
   const std::string how = exit.signal ? "Ended by " + signal_name(*exit.signal)
                                       : strfmt("Exited with status {}", exit.code.value_or(-1));
   if (outcome.telling_line.empty()) return failed(Verdict::error, how + ", with no output.");
   return failed(Verdict::error,
-                strfmt("{}: {}. See `gpuherd logs {}`.", how, in_quotes(outcome.telling_line), job.id));
+                strfmt("{}: {}.{} See `gpuherd logs {}`.", how, in_quotes(outcome.telling_line),
+                       hint_for(job, outcome.complaint), job.id));
 }
 
 Judgement no_result(const Job& job, const Outcome& outcome) {
@@ -88,10 +109,11 @@ Judgement judge_alone(const Job& job, const Outcome& outcome) {
   // A job that ended by itself just before the order reached it keeps its own result.
   const bool ended_by_itself = std::holds_alternative<Exit>(outcome.how) && !outcome.stopped;
   if (job.interruption && !ended_by_itself)
-    return {job.interruption->state, std::nullopt, job.interruption->message};
+    return {job.interruption->state, job.interruption->verdict, job.interruption->message};
   if (outcome.stopped == StopCause::client_lost)
     return {JobState::cancelled, std::nullopt, client_gone().message};
   if (outcome.stopped == StopCause::timeout) return out_of_time(job);
+  if (outcome.stopped == StopCause::memory) return past_its_ram(job, outcome);
   if (outcome.stopped == StopCause::asked)
     return lost(job, "Its keeper was told to stop from outside, as in a shutdown");
 
@@ -109,23 +131,36 @@ Judgement judge_alone(const Job& job, const Outcome& outcome) {
 
 }  // namespace
 
-Judgement judge(const Job& job, const Outcome& outcome, const std::optional<std::string>& fault) {
+Judgement judge(const Job& job, const Outcome& outcome, const Evidence& evidence) {
   Judgement judgement = judge_alone(job, outcome);
-  if (!fault || !(may_be_gpu_fault(judgement) || judgement.verdict == Verdict::timeout)) return judgement;
-  return failed(Verdict::gpu_fault,
-                strfmt("A card failed under it. {} That card gets no job until it is healthy; "
-                       "`gpuherd retry {}` runs this one again.",
-                       sentence(*fault), job.id));
+  const bool by_itself = judgement.verdict == Verdict::error || judgement.verdict == Verdict::no_result;
+  if (evidence.fault && (by_itself || judgement.verdict == Verdict::timeout)) {
+    return failed(Verdict::gpu_fault,
+                  strfmt("A card failed under it. {} That card gets no job until it is healthy; "
+                         "`gpuherd retry {}` runs this one again.",
+                         sentence(*evidence.fault), job.id));
+  }
+  return by_itself ? judge_memory(job, outcome, evidence).value_or(judgement) : judgement;
 }
 
-bool may_be_gpu_fault(const Judgement& judgement) {
-  return judgement.verdict == Verdict::error || judgement.verdict == Verdict::no_result;
+bool depends_on_cards(const Judgement& judgement) {
+  constexpr std::array verdicts{Verdict::error, Verdict::no_result, Verdict::too_big, Verdict::over_cap,
+                                Verdict::crowded_out};
+  return std::ranges::find(verdicts, judgement.verdict) != verdicts.end();
 }
 
 bool deserves_retry(const Job& job, const Judgement& judgement) {
-  if (judgement.state != JobState::failed || job.interruption) return false;
-  const int reruns = job.sweep() && judgement.verdict == Verdict::lost ? reruns_of_a_lost_trial : 0;
-  return job.retries_used < std::max(job.request.retries.value_or(0), reruns);
+  if (judgement.state != JobState::failed || judgement.verdict == Verdict::too_big) return false;
+  if (job.interruption && !job.interruption->verdict) return false;
+  const bool blameless = judgement.verdict == Verdict::crowded_out
+                             ? job.request.retries != 0
+                             : job.sweep() && judgement.verdict == Verdict::lost;
+  return job.retries_used < std::max(job.request.retries.value_or(0), blameless ? reruns : 0);
+}
+
+std::string after_crowding(const Job& job, bool runs_again) {
+  if (runs_again) return " It runs again, with room.";
+  return strfmt(" `gpuherd retry {}` runs it again.", job.id);
 }
 
 std::vector<std::string> notes_on(const Job& job, const Outcome& outcome) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/job.hpp"
-#include "core/outcome.hpp"
+#include "core/watch.hpp"
 
 namespace gpuherd::core {
 
@@ -9,16 +8,35 @@ struct Judgement {
   JobState state = JobState::succeeded;
   std::optional<Verdict> verdict;
   std::string message;  ///< The evidence and the next step, in whole sentences.
+
+  /// What an out-of-memory has shown: that it needs more than this much,
+  std::optional<Bytes> needs_over;
+  /// that it needs a larger card than this,
+  std::optional<Bytes> outgrew;
+  /// or that it had only this much room beside foreign use that may pass.
+  std::optional<Bytes> ran_out_in;
 };
 
-/// What `outcome` means for `job`. `fault` names a card of its that failed while it ran.
-Judgement judge(const Job& job, const Outcome& outcome, const std::optional<std::string>& fault);
+/// What the cards showed of an attempt.
+struct Evidence {
+  std::optional<std::string> fault;  ///< Names a card of its that failed while it ran.
+  std::optional<Crowd> crowd;
+  std::optional<Bytes> peak;
+  Bytes largest_card;  ///< Of those that it may use.
+};
 
-/// Whether a card's failure could explain the judgement, so that it is worth a look at the cards first.
-bool may_be_gpu_fault(const Judgement& judgement);
+/// What `outcome` means for `job`.
+Judgement judge(const Job& job, const Outcome& outcome, const Evidence& evidence);
+
+/// Whether a failed card or a crowded one could explain the judgement, so that it is worth a new reading
+/// first.
+bool depends_on_cards(const Judgement& judgement);
 
 /// Whether a job that has just failed gets another attempt.
 bool deserves_retry(const Job& job, const Judgement& judgement);
+
+/// What the sentence of a job that was crowded out ends with, once it is known whether it runs again.
+std::string after_crowding(const Job& job, bool runs_again);
 
 /// Sentences on what else happened in the attempt.
 std::vector<std::string> notes_on(const Job& job, const Outcome& outcome);

@@ -20,12 +20,7 @@ std::string named(std::string_view noun, const std::vector<Id>& ids) {
 }
 
 std::string who(const ForeignUse& foreign) {
-  if (!foreign.largest) return "processes that the driver does not list";
-  std::vector<std::string> details;
-  if (!foreign.largest->name.empty()) details.push_back(foreign.largest->name);
-  if (!foreign.largest->owner.empty()) details.push_back("of " + foreign.largest->owner);
-  return strfmt("process {}{}", foreign.largest->pid,
-                details.empty() ? "" : strfmt(" ({})", join(details, ", ")));
+  return foreign.largest ? to_string(*foreign.largest) : "processes that the driver does not list";
 }
 
 std::string what_fills(const card::NoRoom& room) {
@@ -38,6 +33,30 @@ std::string what_fills(const card::NoRoom& room) {
     parts.push_back(strfmt("{} of foreign use, led by {}", held, who(room.foreign)));
   }
   return listed(parts);
+}
+
+std::string no_gain(const card::NoGain& card) {
+  using enum card::NoGain::Why;
+  switch (card.why) {
+    case measuring: return "is being measured, to see whether sharing it pays";
+    case full: return strfmt("has {:.0f} jobs, the most that share a card", card.figure);
+    case did_not_pay:
+      return strfmt(
+          "has room, but sharing did not pay: such jobs together ran at {:.2f} times the speed of one",
+          card.figure);
+    case saturated:
+      return strfmt(
+          "is shared already, at {:.2f} times the speed of one job, and one more would not add to that",
+          card.figure);
+    case has_suspended: return "has a job suspended, because sharing did not pay";
+    case loaded:
+      return strfmt(
+          "has room, but is {:.0f}% used, and there are too few reports to measure whether sharing pays",
+          card.figure);
+    case load_unknown: return "has room, but its load is not known, and there are too few reports to go by";
+    case cores: return strfmt("has room, but jobs already keep {:.1f} cores busy", card.figure);
+  }
+  GPUHERD_UNREACHABLE();
 }
 
 /// What follows "GPU 0".
@@ -63,14 +82,18 @@ std::string predicate(const Rejection& rejection) {
       [](const card::Exclusive& card) { return "is in exclusive mode and open in " + who(card.foreign); },
       [](const card::AtTrialLimit& card) {
         return strfmt("has the sweep's limit of {} on it", counted(card.limit, "trial"));
-      });
+      },
+      [](const card::Outgrown& card) {
+        return strfmt("has {}, in which it ran out of memory", card.capacity);
+      },
+      [](const card::NoGain& card) { return no_gain(card); });
 }
 
 std::string wanted(const wait::Gpus& wait) {
   if (!wait.vram.shares()) return wait.count == 1 ? "a whole GPU" : strfmt("{} whole GPUs", wait.count);
   if (wait.vram.kind == Vram::Kind::size && wait.vram.size == Bytes{}) return "a place on a GPU";
   const std::string share = wait.vram.kind == Vram::Kind::size
-                                ? to_string(wait.vram.size)
+                                ? (wait.estimated ? "about " : "") + to_string(wait.vram.size)
                                 : strfmt("{}% of the memory", wait.vram.percent);
   if (wait.count > 1) return strfmt("{} on each of {} GPUs", share, wait.count);
   return wait.vram.kind == Vram::Kind::size ? share : share + " of a GPU";
@@ -98,6 +121,10 @@ std::string gpus_message(const wait::Gpus& wait) {
   if (const int usable = wait.fitting + static_cast<int>(wait.rejections.size()); usable < wait.count) {
     clauses.push_back(strfmt("the driver lists {} that it may use", counted(usable, "GPU")));
   }
+  if (wait.alone == Demand::Alone::unmeasured && !held_cards.empty())
+    clauses.emplace_back("it runs alone, since no run like it has been measured");
+  if (wait.alone == Demand::Alone::crowded_out)
+    clauses.emplace_back("it runs alone, since it was crowded out");
   const std::string fitting = wait.fitting > 0 ? strfmt(", and only {} can take it", wait.fitting) : "";
   return strfmt("needs {}{}; {}", wanted(wait), fitting, join(clauses, "; "));
 }
@@ -110,7 +137,7 @@ std::string keeping(std::optional<JobId> job) {
 
 std::string_view reason_of(const Wait& wait) {
   constexpr std::array<std::string_view, std::variant_size_v<Wait>> reasons{
-      "starting", "paused", "after", "sweep", "obstacle", "driver", "gpus", "cpus", "mem"};
+      "starting", "paused", "after", "sweep", "obstacle", "driver", "gpus", "cpus", "mem", "mem"};
   return reasons[wait.index()];
 }
 
@@ -134,7 +161,21 @@ std::string message_of(const Wait& wait) {
       [](const wait::Mem& mem) {
         return strfmt("needs {} of RAM; {} of {} is unreserved{}", mem.wanted, mem.free, mem.total,
                       keeping(mem.kept_for));
+      },
+      [](const wait::Ram& ram) {
+        return strfmt("needs about {} of RAM; the running jobs leave {}", ram.expected, ram.spare);
       });
+}
+
+std::optional<std::string> why_not_shared(const Wait& wait) {
+  const auto* gpus = std::get_if<wait::Gpus>(&wait);
+  if (gpus == nullptr) return std::nullopt;
+  for (const auto& [index, rejection] : gpus->rejections) {
+    const auto* card = std::get_if<card::NoGain>(&rejection);
+    if (card != nullptr && card->why != card::NoGain::Why::measuring)
+      return strfmt("GPU {} {}", index, no_gain(*card));
+  }
+  return std::nullopt;
 }
 
 }  // namespace gpuherd::core

@@ -44,12 +44,31 @@ struct Exclusive {
 struct AtTrialLimit {
   int limit;
 };
+struct Outgrown {
+  Bytes capacity;
+};
+/// An `auto` job would fit, but there is no sign that the card would then do more.
+struct NoGain {
+  enum class Why {
+    measuring,
+    full,           ///< With `figure` jobs.
+    did_not_pay,    ///< Such jobs ran at a speed of `figure`.
+    saturated,      ///< Its jobs run at a speed of `figure`.
+    has_suspended,  ///< Sharing did not pay for a job that is still here.
+    loaded,         ///< To `figure` percent, and there is no rate to go by.
+    load_unknown,
+    cores,  ///< Jobs keep `figure` of them busy.
+  };
+
+  Why why;
+  double figure = 0;
+};
 
 }  // namespace card
 
-using Rejection =
-    std::variant<card::OutOfService, card::Held, card::Kept, card::Releasing, card::TooSmall,
-                 card::SizeUnknown, card::NoRoom, card::Busy, card::Exclusive, card::AtTrialLimit>;
+using Rejection = std::variant<card::OutOfService, card::Held, card::Kept, card::Releasing, card::TooSmall,
+                               card::SizeUnknown, card::NoRoom, card::Busy, card::Exclusive,
+                               card::AtTrialLimit, card::Outgrown, card::NoGain>;
 
 namespace wait {
 
@@ -76,6 +95,8 @@ struct Gpus {
   Vram vram;
   int fitting;
   std::vector<std::pair<int, Rejection>> rejections;  ///< By index.
+  bool estimated = false;
+  Demand::Alone alone = Demand::Alone::no;
 };
 struct Cpus {
   int wanted;
@@ -89,16 +110,24 @@ struct Mem {
   Bytes total;
   std::optional<JobId> kept_for;
 };
+/// For the peak that it is expected to reach, as opposed to a stated `--mem`.
+struct Ram {
+  Bytes expected;
+  Bytes spare;
+};
 
 }  // namespace wait
 
 using Wait = std::variant<wait::Starting, wait::Paused, wait::After, wait::Turn, wait::Obstacle,
-                          wait::NoDriver, wait::Gpus, wait::Cpus, wait::Mem>;
+                          wait::NoDriver, wait::Gpus, wait::Cpus, wait::Mem, wait::Ram>;
 
 /// One word for scripts.
 std::string_view reason_of(const Wait& wait);
 
 /// For people, with the job as its subject: "needs 6 GiB; GPU 0 is held by job 1".
 std::string message_of(const Wait& wait);
+
+/// If it waits because a card that has room is not worth sharing: "GPU 0 is …".
+std::optional<std::string> why_not_shared(const Wait& wait);
 
 }  // namespace gpuherd::core

@@ -109,7 +109,8 @@ api::JobPaths Call::paths() const {
 
 Json Call::live_view(const Job& job) const {
   const Scheduler& scheduler = engine.scheduler();
-  api::JobStatus status{.vram = scheduler.machine().use_of(job.id)};
+  api::JobStatus status{.vram = scheduler.machine().use_of(job.id),
+                        .suspended = scheduler.is_suspended(job.id)};
   if (job.state == JobState::waiting) status.wait = scheduler.wait_of(job.id);
   return api::job_view(job, paths(), status);
 }

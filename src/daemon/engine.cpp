@@ -63,6 +63,8 @@ Result<std::unique_ptr<Engine>> Engine::start(Loop& loop, const Home& home,
   self.scheduler_.emplace(Scheduler::Config{.cpus = settings.cpus.value_or(usable_cores()),
                                             .mem = host_memory(),
                                             .sample_interval = settings.sample_interval,
+                                            .idle_after = settings.idle_after,
+                                            .cap = settings.cap,
                                             .executor_picks_cards = self.executor_->picks_cards(),
                                             .last_job = last_job});
   GPUHERD_TRY(self.executor_->adopt(found.jobs));
@@ -106,7 +108,11 @@ void Engine::turn() {
 void Engine::handle(Event event) {
   for (Effect& effect : scheduler_->handle(std::move(event), {wall_now(), steady_now()})) {
     if (const auto* start = std::get_if<effect::Start>(&effect)) {
-      executor_->start(start->job);
+      executor_->start(*start);
+    } else if (const auto* limit = std::get_if<effect::Limit>(&effect)) {
+      executor_->limit(*limit);
+    } else if (const auto* suspend = std::get_if<effect::Suspend>(&effect)) {
+      executor_->suspend(*suspend);
     } else if (std::holds_alternative<effect::Read>(effect)) {
       readings_.begin();
     } else {
@@ -127,13 +133,15 @@ void Engine::save(Effects turn_effects) {
           effect,  //
           [&](const effect::SaveJob& save) { store.save(save.job); },
           [&](const effect::SaveSweep& save) { store.save(save.sweep); },
+          [&](const effect::Remember& learned) { store.remember(learned.family, learned.lesson); },
           [&](const effect::AddTrial& add) { store.add_trial(add.job); }, [](const auto&) {});
     }
   };
   const auto synced = [this, effects] {
     for (Effect& effect : *effects) after_syncing(effect);
   };
-  if (std::ranges::any_of(*effects, is_any<effect::SaveJob, effect::SaveSweep, effect::AddTrial>)) {
+  if (std::ranges::any_of(*effects,
+                          is_any<effect::SaveJob, effect::SaveSweep, effect::Remember, effect::AddTrial>)) {
     store_->record(write, synced, /*urgent=*/std::ranges::any_of(*effects, is_any<effect::AddTrial>));
   }
   for (const Effect& effect : *effects) after_saving(effect);
@@ -160,6 +168,15 @@ void Engine::after_saving(const Effect& effect) {
             [this, state, wanted](const Status&) {
               if (*state && has_ended(**state)) post(event::LookedUp{wanted.job, **state});
             });
+      },
+      [&](const effect::Recall& wanted) {
+        // Lessons that cannot be read are learned again.
+        const auto lessons = std::make_shared<std::vector<Lesson>>();
+        store_->read([lessons, wanted](
+                         store::Store& store) { return *lessons = store.recall(wanted.family), Status(); },
+                     [this, lessons, wanted](const Status&) {
+                       post(event::Recalled{wanted.family, std::move(*lessons)});
+                     });
       },
       [&](const effect::Stop& stop) {
         // The reason goes to disk first, or a new daemon could not tell a cancel from an accident.

@@ -105,7 +105,10 @@ Task<Json> describe_daemon(Call& call) {
 
 Task<Json> gpus(Call& call) {
   co_await call.fresh_reading();
-  co_return api::gpus_view(call.engine.scheduler().machine().resources());
+  const Scheduler& scheduler = call.engine.scheduler();
+  std::vector<const Job*> running;
+  for (const JobId id : scheduler.machine().jobs()) running.push_back(scheduler.job(id));
+  co_return api::gpus_view(scheduler.machine().resources(), running);
 }
 
 Task<Json> list_jobs(Call& call) {

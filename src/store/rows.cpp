@@ -46,8 +46,8 @@ std::optional<Time> time_in(const Json& object, const char* key) {
 
 Json name(std::optional<Verdict> verdict) { return verdict ? Json(to_string(*verdict)) : Json(); }
 
-std::optional<Verdict> verdict_in(const Json& object) {
-  const std::optional<std::string> text = optional_member<std::string>(object, "verdict");
+std::optional<Verdict> verdict_in(const Json& object, const char* key = "verdict") {
+  const std::optional<std::string> text = optional_member<std::string>(object, key);
   return text ? std::optional(sound(parse_verdict(*text))) : std::nullopt;
 }
 
@@ -70,7 +70,11 @@ Json attempt_json(const Attempt& attempt) {
       ("exit_code", or_null(attempt.exit_code))
       ("signal", or_null(attempt.signal))
       ("verdict", name(attempt.verdict))
-      ("message", attempt.message).take();
+      ("message", attempt.message)
+      ("peak_vram", or_null(attempt.peak_vram))
+      ("peak_ram", or_null(attempt.peak_ram))
+      ("outgrew", or_null(attempt.outgrew))
+      ("steered", attempt.steered).take();
   // clang-format on
 }
 
@@ -85,7 +89,39 @@ Attempt read_attempt(const Json& json) {
   attempt.signal = optional_member<int>(json, "signal");
   attempt.verdict = verdict_in(json);
   attempt.message = json.value("message", "");
+  attempt.peak_vram = optional_member<Bytes>(json, "peak_vram");
+  attempt.peak_ram = optional_member<Bytes>(json, "peak_ram");
+  attempt.outgrew = optional_member<Bytes>(json, "outgrew");
+  attempt.steered = json.value("steered", false);
   return attempt;
+}
+
+Json findings_json(const std::vector<Finding>& findings) {
+  Json list;
+  for (const Finding& finding : findings)
+    list.push_back({{"kind", to_string(finding.kind)}, {"gpu", finding.gpu}, {"message", finding.message}});
+  return list;
+}
+
+Finding read_finding(const Json& json) {
+  return {sound(parse_finding_kind(json.at("kind").get<std::string>())), json.at("gpu"), json.at("message")};
+}
+
+Json tally_json(const SharingTally& tally) {
+  if (tally == SharingTally{}) return {};
+  return {{"paid", tally.paid},
+          {"paid_speeds", tally.paid_speeds},
+          {"unpaid", tally.unpaid},
+          {"unpaid_gains", tally.unpaid_gains},
+          {"steered", tally.steered},
+          {"on_idle_cards", tally.on_idle_cards},
+          {"most_on_a_card", tally.most_on_a_card},
+          {"limit", tally.limit}};
+}
+
+SharingTally read_tally(const Json& json) {
+  return {json.at("paid"),    json.at("paid_speeds"),   json.at("unpaid"),         json.at("unpaid_gains"),
+          json.at("steered"), json.at("on_idle_cards"), json.at("most_on_a_card"), json.at("limit")};
 }
 
 Json trial_json(const Trial& trial) {
@@ -157,10 +193,11 @@ std::string body_of(const Job& job) {
       ("state", to_string(job.state))
       ("paused", job.paused)
       ("interruption", ending_json(job.interruption))
+      ("interruption_verdict", name(job.interruption ? job.interruption->verdict : std::nullopt))
       ("retries_used", job.retries_used > 0 ? Json(job.retries_used) : Json())
       ("attempts", std::move(attempts))
       ("reports", reports_json(job.reports))
-      ("peak_vram", or_null(job.peak_vram))
+      ("findings", findings_json(job.findings))
       ("notes", job.notes)
       ("verdict", name(job.verdict))
       ("message", job.message)
@@ -181,12 +218,13 @@ Job read_job(std::string_view body) {
   job.state = sound(parse_job_state(json.at("state").get<std::string>()));
   job.paused = json.value("paused", false);
   if (const auto why = optional_member<Json>(json, "interruption")) {
-    job.interruption = {sound(parse_job_state(why->at("state").get<std::string>())), why->at("message")};
+    job.interruption = {sound(parse_job_state(why->at("state").get<std::string>())), why->at("message"),
+                        verdict_in(json, "interruption_verdict")};
   }
   job.retries_used = json.value("retries_used", 0);
   for (const Json& attempt : list_in(json, "attempts")) job.attempts.push_back(read_attempt(attempt));
   if (json.contains("reports")) job.reports = read_reports(json.at("reports"));
-  job.peak_vram = optional_member<Bytes>(json, "peak_vram");
+  for (const Json& finding : list_in(json, "findings")) job.findings.push_back(read_finding(finding));
   job.notes = json.value("notes", job.notes);
   job.verdict = verdict_in(json);
   job.message = json.value("message", "");
@@ -208,6 +246,8 @@ std::string body_of(const Sweep& sweep) {
       ("watched_from", sweep.failures.first_trial)
       ("failed_among_first", sweep.failures.among_first)
       ("failed_in_a_row", sweep.failures.in_a_row)
+      ("too_big_among_first", sweep.failures.too_big_among_first)
+      ("sharing", tally_json(sweep.sharing))
       ("gpu_use", gpu_uses[sweep.gpu_use])
       ("warnings", sweep.warnings)
       ("spent", sweep.spent.count())
@@ -227,7 +267,9 @@ Sweep read_sweep(std::string_view body) {
     sweep.ending = {sound(parse_sweep_state(ending->at("state").get<std::string>())), ending->at("message")};
   }
   sweep.drawn = json.at("drawn");
-  sweep.failures = {json.at("watched_from"), json.at("failed_among_first"), json.at("failed_in_a_row")};
+  sweep.failures = {json.at("watched_from"), json.at("failed_among_first"), json.at("failed_in_a_row"),
+                    json.value("too_big_among_first", 0)};
+  if (json.contains("sharing")) sweep.sharing = read_tally(json.at("sharing"));
   sweep.gpu_use = sound(gpu_uses.find(json.at("gpu_use").get<std::string>()));
   sweep.warnings = json.value("warnings", sweep.warnings);
   sweep.spent = Duration(json.at("spent").get<std::int64_t>());

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/lesson.hpp"
 #include "core/sweep.hpp"
 
 // The JSON bodies of rows. Later versions must go on reading these forms. A body leaves out the id, the
@@ -19,5 +20,8 @@ core::Job read_job(std::string_view body);
 core::Sweep read_sweep(std::string_view body);
 core::SweepSpec read_spec(std::string_view body);
 core::Context read_context(std::string_view body);
+
+std::string body_of(const core::Lesson& lesson);
+core::Lesson read_lesson(std::string_view body);
 
 }  // namespace gpuherd::store

@@ -42,6 +42,13 @@ constexpr std::array migrations{R"sql(
   CREATE INDEX trials_by_state ON jobs (sweep, state) WHERE sweep IS NOT NULL;
   CREATE INDEX trials_by_loss ON jobs (sweep, loss) WHERE loss IS NOT NULL;
 
+  -- What `--vram auto` has learned. A family is the digest of a folder and a command.
+  CREATE TABLE lessons (
+    id     INTEGER PRIMARY KEY,
+    family INTEGER NOT NULL,
+    body   TEXT NOT NULL);
+  CREATE INDEX lessons_by_family ON lessons (family);
+
   CREATE TABLE receipts (
     key    TEXT PRIMARY KEY,
     at     INTEGER NOT NULL,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/digest.hpp"
 #include "store/rows.hpp"
 
 namespace gpuherd::store {
@@ -11,13 +12,8 @@ namespace {
 using namespace core;
 
 constexpr Duration receipt_lifetime = 24h;
-
-/// FNV-1a. It is stored, so it must not change with the standard library, as std::hash may.
-std::int64_t digest_of(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  return static_cast<std::int64_t>(hash);
-}
+constexpr std::int64_t most_lessons = 200'000;
+constexpr std::int64_t most_lessons_recalled = 500;
 
 template <typename T>
 std::optional<T> first_of(std::vector<T> items) {
@@ -187,6 +183,21 @@ SweepSummary Store::summary(SweepId id) {
       "SELECT id, context, body FROM jobs WHERE sweep = ? AND loss IS NOT NULL ORDER BY loss, id LIMIT 1",
       number(id))));
   return summary;
+}
+
+void Store::remember(FamilyId family, const Lesson& lesson) {
+  database_.run("INSERT INTO lessons (family, body) VALUES (?, ?)", static_cast<std::int64_t>(family),
+                body_of(lesson));
+  database_.run("DELETE FROM lessons WHERE id <= last_insert_rowid() - ?", most_lessons);
+}
+
+std::vector<Lesson> Store::recall(FamilyId family) {
+  Rows rows = database_.query("SELECT body FROM lessons WHERE family = ? ORDER BY id DESC LIMIT ?",
+                              static_cast<std::int64_t>(family), most_lessons_recalled);
+  std::vector<Lesson> lessons;
+  while (rows.next()) lessons.push_back(read_lesson(rows.text(0)));
+  std::ranges::reverse(lessons);
+  return lessons;
 }
 
 std::optional<std::string> Store::receipt(const std::string& key) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/lesson.hpp"
 #include "core/sweep.hpp"
 #include "store/sqlite.hpp"
 
@@ -44,6 +45,11 @@ class Store {
   std::optional<core::Sweep> sweep(core::SweepId id);
   std::vector<core::Sweep> sweeps(bool live_only);
   SweepSummary summary(core::SweepId id);
+
+  /// Old lessons make way for new ones.
+  void remember(core::FamilyId family, const core::Lesson& lesson);
+  /// The family's latest lessons, the oldest first.
+  std::vector<core::Lesson> recall(core::FamilyId family);
 
   /// The answer that the request with this key was given, if that was within a day or so.
   std::optional<std::string> receipt(const std::string& key);

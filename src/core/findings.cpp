@@ -1,0 +1,168 @@
+#include "core/findings.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace gpuherd::core {
+namespace {
+
+using Kind = Finding::Kind;
+
+constexpr double idle_below_percent = 2;
+/// Fewer readings than this could all have fallen before a short job opened its card.
+constexpr int readings_to_accuse = 3;
+/// The driver's figure for a process includes some of its own bookkeeping, which no cap can count.
+constexpr Bytes overrun_slack = 64_MiB;
+
+std::string cards_given(const Job& job) {
+  std::vector<std::string> indices;
+  for (const Grant& grant : job.attempts.back().gpus) indices.push_back(std::to_string(grant.index));
+  return indices.empty() ? "no GPU" : strfmt("GPU{} {}", indices.size() > 1 ? "s" : "", listed(indices));
+}
+
+Finding stray(const Job& job, const CardReading& card, const GpuProcess& process) {
+  const std::string holding = process.memory ? strfmt("holds {} on", *process.memory) : "has opened";
+  return {
+      Kind::stray, card.index,
+      strfmt("It was given {}, but its {} {} GPU {}. It probably sets CUDA_VISIBLE_DEVICES itself, or uses a "
+             "library that ignores it. Run it with --fence to hide the other cards.",
+             cards_given(job), Stranger{process.pid, process.name}, holding, card.index)};
+}
+
+std::string cause_of_idling(const std::optional<HostUse>& host) {
+  if (!host) return "It may be waiting for data, or doing its work on the CPU.";
+  if (host->busy_processes > 1 || host->cores >= 0.5) {
+    const std::string evidence =
+        host->busy_processes > 1 ? strfmt("{} of its processes each keep a core busy", host->busy_processes)
+                                 : strfmt("it keeps {:.1f} CPU cores busy", host->cores);
+    return strfmt(
+        "Meanwhile {}, so the GPU probably waits for work on the CPU, such as loading data or "
+        "running environments. Give it more workers, or share the card with --vram.",
+        evidence);
+  }
+  return "It uses hardly any CPU either, so it probably waits for input, the network or a lock.";
+}
+
+std::optional<Finding> idle(const Watch& watch, const Watch::CardLog& log, Duration idle_after, Instant now) {
+  if (std::ssize(log.loads) < readings_to_accuse || now - log.loads.front().first < idle_after)
+    return std::nullopt;
+  const double mean = static_cast<double>(log.load_sum) / static_cast<double>(log.loads.size());
+  if (mean >= idle_below_percent) return std::nullopt;
+  const std::string held = log.latest->used ? to_string(*log.latest->used) : "memory";
+  return Finding{Kind::idle, log.grant.index,
+                 strfmt("It holds {} on GPU {}, at a mean utilisation of {:.1f}% over {}. {}", held,
+                        log.grant.index, mean, duration_text(idle_after), cause_of_idling(watch.host()))};
+}
+
+Finding unused(const Watch& watch, const Watch::CardLog& log, std::string_view when) {
+  const std::string_view cause =
+      watch.opened_gpu()
+          ? "It probably uses fewer cards than it asks for; lower --gpus."
+          : "It probably runs on the CPU: check that its framework is a CUDA build, and that it "
+            "moves its work to the GPU. If it needs none, give it --gpus 0.";
+  return {Kind::unused, log.grant.index,
+          strfmt("It was given GPU {}, but none of {} {} showed that card open. {}", log.grant.index,
+                 counted(watch.readings(), "reading"), when, cause)};
+}
+
+bool is_past_its_share(const Job& job, const Watch::CardLog& log) {
+  return job.request.needs.vram.shares() && log.latest && log.latest->listed &&
+         log.latest->used > log.grant.reserved + overrun_slack;
+}
+
+/// The jobs that can no longer get all that they were promised.
+std::vector<std::string> victims_of(const Tenant& offender, const Card& card) {
+  Bytes promised = card.foreign.memory;
+  std::vector<std::string> victims;
+  for (const Tenant& tenant : card.tenants) {
+    promised += std::max(tenant.reserved, tenant.used.value_or(Bytes{}));
+    if (tenant.job != offender.job && tenant.used < tenant.reserved)
+      victims.push_back(strfmt("job {}", tenant.job));
+  }
+  if (!card.reading->capacity || promised <= *card.reading->capacity) victims.clear();
+  return victims;
+}
+
+}  // namespace
+
+std::vector<Finding> findings_on(const Job& job, const Watch& watch, const Resources& resources,
+                                 Duration idle_after, Instant now) {
+  std::vector<Finding> findings;
+  for (const Card& card : resources.cards) {
+    if (card.tenant(job.id) != nullptr || !card.reading->processes) continue;
+    const auto process = std::ranges::find(*card.reading->processes, job.id, &GpuProcess::job);
+    if (process != card.reading->processes->end()) findings.push_back(stray(job, *card.reading, *process));
+  }
+  for (const Watch::CardLog& log : watch.cards()) {
+    if (std::optional<Finding> finding = idle(watch, log, idle_after, now)) findings.push_back(*finding);
+    if (!log.opened && watch.readings() >= readings_to_accuse && watch.age(now) >= idle_after)
+      findings.push_back(unused(watch, log, "in its first " + duration_text(idle_after)));
+    const Card* card = resources.card(log.grant.uuid);
+    if (card != nullptr && is_past_its_share(job, log) && victims_of(*log.latest, *card).empty()) {
+      findings.push_back(
+          {Kind::overrun, log.grant.index,
+           strfmt("It holds {} on GPU {}, past its --vram of {}. It will be ended if that cuts "
+                  "into another job's share, so ask for more.",
+                  *log.latest->used, log.grant.index, log.grant.reserved)});
+    }
+  }
+  return findings;
+}
+
+bool met_gpu_oom(const Outcome& outcome) {
+  return outcome.met_gpu_oom || (outcome.cap && outcome.cap->failures > 0);
+}
+
+std::vector<Finding> last_findings_on(const Job& job, const Watch& watch, const Outcome& outcome) {
+  std::vector<Finding> findings;
+  const Attempt& attempt = job.attempts.back();
+  const bool ended_well =
+      attempt.exit_code == 0 && (!attempt.verdict || attempt.verdict == Verdict::no_result);
+  if (!ended_well) return findings;
+
+  // The cap sees what falls between two readings, though not on which card.
+  const bool slipped_through = outcome.cap && !watch.opened_gpu();
+  for (const Watch::CardLog& log : watch.cards()) {
+    if (!log.opened && !slipped_through && watch.readings() >= readings_to_accuse)
+      findings.push_back(unused(watch, log, "before its end"));
+  }
+
+  const std::optional<Crowd>& crowd = watch.crowd();
+  const bool was_refused = outcome.cap && outcome.cap->last_failure && outcome.cap->last_failure->limit;
+  if (crowd && met_gpu_oom(outcome) && (was_refused || !crowd->neighbours.empty())) {
+    const std::string how = crowd->neighbours.empty()
+                                ? strfmt("in its share of GPU {}", crowd->gpu)
+                                : strfmt("on GPU {} beside job {}", crowd->gpu, crowd->neighbours[0].job);
+    findings.push_back(
+        {Kind::squeezed, crowd->gpu,
+         strfmt("It ran out of memory {} and carried on, perhaps with a smaller batch, so its "
+                "result may differ from that of a run alone. `gpuherd replay {}` runs it alone.",
+                how, job.id)});
+  }
+  return findings;
+}
+
+std::optional<Interruption> offence_of(const Job& job, const Watch& watch, const Resources& resources,
+                                       Instant now) {
+  for (const Watch::CardLog& log : watch.cards()) {
+    const Card* card = resources.card(log.grant.uuid);
+    if (card == nullptr || !is_past_its_share(job, log)) continue;
+    const std::vector<std::string> victims = victims_of(*log.latest, *card);
+    if (victims.empty()) continue;
+    return Interruption{
+        JobState::failed,
+        strfmt("It held {} on GPU {}, past its --vram of {} and into what was reserved for {}, so "
+               "it was ended. Ask for more with --vram.",
+               *log.latest->used, log.grant.index, log.grant.reserved, listed(victims)),
+        Verdict::over_cap};
+  }
+  const std::optional<Duration> limit = job.request.idle_timeout;
+  if (!limit || watch.cards().empty() || watch.workless_for(now) < *limit) return std::nullopt;
+  return Interruption{JobState::failed,
+                      strfmt("It did no GPU work for {}, its --idle-timeout, so it was ended. {}",
+                             duration_text(*limit), cause_of_idling(watch.host())),
+                      Verdict::timeout};
+}
+
+}  // namespace gpuherd::core
