@@ -97,7 +97,7 @@ void report(const PairTable& table, int orders) {
 
 Status run(const std::vector<std::string_view>& arguments) {
   const bool has_orders = arguments.size() == 4 && arguments[2] == "--orders";
-  const std::int64_t orders = has_orders ? parse_integer(arguments[3]).value_or(0) : 10;
+  const std::int64_t orders = has_orders ? parse_integer(arguments[3]).value_or(0) : 6;
   if ((arguments.size() != 2 && !has_orders) || arguments[0] != "--data" || orders < 1 || orders > 1000)
     return bad_input("usage: --data DIR [--orders 1..1000], where DIR holds gavel_pairs.csv");
   const std::vector<PairTable> tables =

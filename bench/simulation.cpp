@@ -24,7 +24,9 @@ class Simulation {
 
   double run() {
     submit();
-    for (settle(); finished_ < jobs_.size(); settle()) advance();
+    // A scheduler that leaves jobs in a pair that does not run would never finish.
+    const Seconds give_up(job_seconds * static_cast<double>(jobs_.size()));
+    for (settle(); finished_ < jobs_.size() && elapsed_ < give_up; settle()) advance();
     return Seconds(elapsed_).count();
   }
 
@@ -156,7 +158,7 @@ class Simulation {
     }
   }
 
-  /// As a progress bar's count of whole steps, with the objective beside the first.
+  /// As a progress bar's count of whole steps, with a trial's objective beside the first.
   void show_progress(JobId id, Process& process) {
     const double steps = (process.done - process.done_at_showing) * table_.types[process.type].rate;
     const double before = std::floor(process.steps_shown);
@@ -164,7 +166,7 @@ class Simulation {
     process.done_at_showing = process.done;
     process.since_showing = 0;
     if (std::floor(process.steps_shown) == before) return;
-    if (before == 0) events_.emplace_back(event::Reported{id, {.objective = 1.0}});
+    if (before == 0 && conditions_.as_sweep) events_.emplace_back(event::Reported{id, {.objective = 1.0}});
     events_.emplace_back(
         event::Progressed{id, {.count = static_cast<std::int64_t>(process.steps_shown), .at = now().wall}});
   }

@@ -48,6 +48,7 @@ void Rota::leave(JobId job, Instant now) {
   if (crew.contains(job) && crew.size() > 2 && speed_of(crew) >= unhindered * size_of(crew))
     speeds_.try_emplace(without(crew, job), speed_of(crew) * (size_of(crew) - 1) / size_of(crew));
   std::erase_if(speeds_, [&](const auto& known) { return known.first.contains(job); });
+  std::erase_if(on_trust_, [&](const auto& known) { return known.first.contains(job); });
   if (experiment_ && experiment_->company.contains(job)) experiment_.reset();
 
   const bool was_senior = members_.front().job == job;
@@ -61,6 +62,7 @@ void Rota::leave(JobId job, Instant now) {
 
 void Rota::progress(JobId job, std::int64_t series, std::int64_t count, Instant at) {
   Member& shown = member(job);
+  if (shown.milestones > 0) shown.longest_gap = std::max(shown.longest_gap, at - shown.gauge.silent_since());
   if (shown.milestones == 0) {
     restart_gauges(at);  // Only now is it surely at work, and in the others' way.
   } else if (series != shown.series) {
@@ -144,6 +146,7 @@ Pairing Rota::pairing_of(const Company& company, const Resident* newcomer) const
 Rota::Decisions Rota::steer(const Counsel& counsel, Instant now) {
   Decisions decisions;
   if (experiment_) decisions.verdict = advance(now);
+  if (!experiment_) audit(now);
   if (!experiment_) plan(counsel);
 
   const Company chosen = wanted();
@@ -174,6 +177,7 @@ void Rota::plan(const Counsel& counsel) {
       const double needed = least_gain * speed_of(base);
       speeds_[company] =
           known->paid ? std::max(known->speed, 1.01 * needed) : std::min(known->speed, 0.99 * needed);
+      on_trust_[company] = base;
       return plan(counsel);
     }
     if (!can_measure(base)) continue;
@@ -185,13 +189,33 @@ void Rota::plan(const Counsel& counsel) {
   }
 }
 
+/// Memory can mislead, so a company that runs on trust is watched, which costs it nothing. If its rates
+/// belie the memory, it is put to the test after all.
+void Rota::audit(Instant now) {
+  const auto trusted = on_trust_.find(running());
+  if (trusted == on_trust_.end() || !can_measure(trusted->first)) return;
+  const auto& [company, base] = *trusted;
+  double at_most = 0;
+  for (const JobId job : company) {
+    const Member& m = member(job);
+    const std::optional<double> rate = rate_of(m, company, now);
+    if (!rate) return;
+    at_most += m.alone && *rate > 0 ? std::min(*rate / m.alone->rate, 1.0) : *rate > 0 ? 1 : 0;
+  }
+  if (at_most * least_gain < speeds_.at(company) && (base.size() == 1 || speeds_.contains(base))) {
+    speeds_.erase(company);
+    experiment_ = {.base = base, .company = company};
+  }
+  on_trust_.erase(trusted);
+}
+
 std::optional<Rota::Verdict> Rota::advance(Instant now) {
   Experiment& experiment = *experiment_;
   if (experiment.together.empty()) {
     if (running() != experiment.company) return std::nullopt;
     std::map<JobId, double> rates;
     for (const JobId job : experiment.company) {
-      const std::optional<double> rate = rate_of(member(job), now);
+      const std::optional<double> rate = rate_of(member(job), experiment.company, now);
       if (!rate) return std::nullopt;
       rates[job] = *rate;
     }
@@ -199,7 +223,7 @@ std::optional<Rota::Verdict> Rota::advance(Instant now) {
   } else if (const Company now_running = running(); now_running.size() == 1) {
     // If it falls silent just as it is given the card, it is credited with no more than an even share.
     Member& soloist = member(*now_running.begin());
-    if (!soloist.alone && rate_of(soloist, now) == 0.0)
+    if (!soloist.alone && rate_of(soloist, experiment.company, now) == 0.0)
       soloist.alone = Pace{experiment.together.at(soloist.job) * size_of(experiment.company)};
   }
 
@@ -214,15 +238,18 @@ std::optional<Rota::Verdict> Rota::advance(Instant now) {
 }
 
 /// Its rate since the company last changed: nothing while that is not known, and zero once it is overdue.
-std::optional<double> Rota::rate_of(const Member& measured, Instant now) const {
+std::optional<double> Rota::rate_of(const Member& measured, const Company& company, Instant now) const {
   Duration interval{};
+  Duration gap{};
   Duration lead{};
-  for (const JobId job : experiment_->company) {
+  for (const JobId job : company) {
     const Member& m = member(job);
     interval = std::max({interval, m.habits.interval, m.alone.value_or(Pace{}).interval});
+    gap = std::max(gap, m.longest_gap);
     if (m.milestones == 0) lead = std::max(lead, m.habits.lead);
   }
-  if (now - measured.gauge.silent_since() > 2 * lead + longest_silence * interval) return 0;
+  if (now - measured.gauge.silent_since() > 2 * lead + std::max(2 * gap, longest_silence * interval))
+    return 0;
   const std::optional<Pace> pace = measured.pace();
   return pace ? std::optional(pace->rate) : std::nullopt;
 }

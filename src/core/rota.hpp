@@ -89,6 +89,7 @@ class Rota {
     bool suspended = false;
     std::int64_t series = 0;
     int milestones = 0;
+    Duration longest_gap{};  ///< Between its milestones, as for a validation.
     int readings_open = 0;
     std::optional<Pace> alone;
     int alone_at = 0;  ///< Its milestones when that was taken.
@@ -120,14 +121,17 @@ class Rota {
   [[nodiscard]] Welcome welcome_by_load() const;
 
   void plan(const Counsel& counsel);
+  void audit(Instant now);
   std::optional<Verdict> advance(Instant now);
-  [[nodiscard]] std::optional<double> rate_of(const Member& measured, Instant now) const;
+  [[nodiscard]] std::optional<double> rate_of(const Member& measured, const Company& company,
+                                              Instant now) const;
   [[nodiscard]] std::variant<double, JobId> speed_or_missing_job() const;
   [[nodiscard]] Company wanted() const;
   void restart_gauges(Instant from);
 
   std::vector<Member> members_;  ///< The senior first.
   std::map<Company, double> speeds_;
+  std::map<Company, Company> on_trust_;  ///< Those whose speed is only remembered, each with its base.
   std::optional<Experiment> experiment_;
   std::deque<int> loads_;
   bool has_load_figures_ = false;

@@ -72,9 +72,10 @@ Rota::Welcome Rota::welcome(const Resident& newcomer, const Counsel& counsel) co
 
   if (can_measure(base) && newcomer.habits.milestones >= milestones_to_judge) {
     const bool senior_is_gauged = members_.front().alone.has_value();
-    if (!senior_is_gauged && crew.size() == 1) return card::NoGain{Why::measuring};
+    // On an idle card, a short suspension later costs less than waiting out the senior's start now.
+    if (!senior_is_gauged && crew.size() == 1 && !is_idle()) return card::NoGain{Why::measuring};
     // Suspending several jobs to take their rates would cost an idle card more than it could show.
-    if (senior_is_gauged || !is_idle()) return Invitation{Seat::steered};
+    if (senior_is_gauged || crew.size() == 1 || !is_idle()) return Invitation{Seat::steered};
   }
   if (replaces) return card::NoGain{Why::saturated, speed_of(crew)};
   return welcome_by_load();
