@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/remarks.hpp"
 #include "cli/wording.hpp"
 
 namespace gpuherd::cli {
@@ -21,6 +22,8 @@ std::string size_cell(const Json& object, const char* key) {
 std::string note_cell(const Json& card) {
   if (card.at("state") != "ok") return text_at(card, "message");
   std::vector<std::string> notes;
+  for (const Json& finding : findings_of(card))
+    notes.push_back(strfmt("job {}: {}", json_text(finding.at("job")), text_at(finding, "kind")));
   if (card.at("busy") == true) notes.emplace_back("busy with work that gpuherd did not start");
   if (card.at("exclusive") == true) notes.emplace_back("one process at a time");
   if (card.at("unified") == true) notes.emplace_back("shares the host's memory");
@@ -79,6 +82,18 @@ std::string process_lines(const Json& cards, const Screen& screen) {
   return any ? '\n' + table.render(screen) : "";
 }
 
+/// Empty if no card has a finding.
+std::string finding_lines(const Json& cards, const Screen& screen) {
+  std::string text;
+  for (const Json& card : cards) {
+    for (const Json& finding : findings_of(card)) {
+      const std::string line = capitalised(printable(finding_line(finding.at("job"), finding)));
+      text += strfmt("\n{}\n", join(wrapped(line, screen.columns), "\n"));
+    }
+  }
+  return text;
+}
+
 Result<int> gpus(const Arguments& arguments) {
   const Json answer = GPUHERD_TRY(GPUHERD_TRY(api::Client::open()).get("/v1/gpus"));
   if (arguments.json()) return done(print_json(answer));
@@ -91,7 +106,8 @@ Result<int> gpus(const Arguments& arguments) {
   } else if (cards.empty()) {
     text = "The driver lists no GPU.\n";
   }
-  if (!cards.empty()) text += card_table(cards).render(screen) + process_lines(cards, screen);
+  if (!cards.empty())
+    text += card_table(cards).render(screen) + process_lines(cards, screen) + finding_lines(cards, screen);
   return done(print(text));
 }
 

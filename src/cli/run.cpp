@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/herald.hpp"
 #include "cli/operands.hpp"
 #include "cli/queries.hpp"
 #include "cli/submission.hpp"
@@ -42,7 +43,7 @@ Result<Ending> cancel(const api::Client& client, const Json& id, int interrupt) 
 }
 
 /// Makes a job by posting `body` to `route`, and serves its attempts until it has ended.
-Result<Ending> serve(const api::Client& client, const std::string& route, Json body) {
+Result<Ending> serve(const api::Client& client, const std::string& route, Json body, Herald& herald) {
   Result<keeper::Foreground> foreground = keeper::Foreground::listen(client.home().clients());
   if (!foreground) return api::unwritable_state(client.home(), foreground.error());
   body["client"] = os_string_json(foreground->socket_path());
@@ -51,8 +52,11 @@ Result<Ending> serve(const api::Client& client, const std::string& route, Json b
   for (std::string told;;) {
     Json job = GPUHERD_TRY(client.get(route_of(id)));
     if (has_ended(job)) return Ending{.id = id, .job = std::move(job)};
+    herald.announce(job);
     explain_wait(job, told);
-    const Event event = foreground->wait(told.empty() ? settling_time : poll_interval);
+    Event event{};
+    herald.follow_during(route_of(id),
+                         [&] { event = foreground->wait(told.empty() ? settling_time : poll_interval); });
     if (event == Event::interrupted) return cancel(client, id, foreground->interrupting_signal());
     // Whoever interrupted an attempt wants no retry. None can run meanwhile, since we lend it no streams.
     if (foreground->asked_to_leave() && job.at("options").contains("retries")) return cancel(client, id, 0);
@@ -84,7 +88,8 @@ int exit_like(int signal) {
 
 Result<int> run_in_foreground(const std::string& route, Json body, bool json) {
   const api::Client client = GPUHERD_TRY(api::Client::open());
-  Ending ending = GPUHERD_TRY(serve(client, route, std::move(body)));
+  Herald herald(client.home(), json);
+  Ending ending = GPUHERD_TRY(serve(client, route, std::move(body), herald));
   const bool retry_called_off = ending.job.is_null() && ending.interrupt == 0;
   // Only now that the socket is closed: a keeper that had just connected would wait for us, and we for it.
   if (ending.job.is_null())
@@ -92,6 +97,7 @@ Result<int> run_in_foreground(const std::string& route, Json body, bool json) {
 
   const Json& job = ending.job;
   const Json& run = retry_called_off ? last_run(job) : job;
+  herald.announce(job);
   if (json) {
     tell(json_text(job, 2) + '\n');
   } else if (!speaks_for_itself(job, run)) {

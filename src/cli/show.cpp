@@ -13,6 +13,7 @@
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
+#include "cli/remarks.hpp"
 #include "cli/wording.hpp"
 
 namespace gpuherd::cli {
@@ -67,18 +68,28 @@ std::string steps_text(const Json& progress) {
   return total ? strfmt("step {} of {}", *done, *total) : strfmt("step {}", *done);
 }
 
+std::string peaks_text(const Json& attempt) {
+  std::vector<std::string> parts;
+  if (const auto peak = optional_member<Bytes>(attempt, "peak_vram_bytes"))
+    parts.push_back(strfmt("{} of GPU memory", *peak));
+  if (const auto peak = optional_member<Bytes>(attempt, "peak_ram_bytes"))
+    parts.push_back(strfmt("{} of RAM", *peak));
+  return join(parts, " and ");
+}
+
 std::string attempt_text(const Json& attempt, Time now) {
   std::string text = local_time(attempt, "started_at");
   if (text.empty()) text = "not started";
   if (const auto time = running_time(attempt, now)) text += ", for " + clock_text(*time);
   if (!attempt.at("gpus").empty()) text += ", on GPU " + indices_text(attempt.at("gpus"));
+  if (const std::string peaks = peaks_text(attempt); !peaks.empty()) text += ", with up to " + peaks;
   if (const std::string exit = exit_text(attempt); !exit.empty()) text += ", ended with " + exit;
   if (const std::string outcome = outcome_text(attempt); !outcome.empty()) text += "; " + outcome;
   return text;
 }
 
 void describe_state(Sheet& sheet, const Json& object) {
-  const std::string state = text_at(object, "state");
+  const std::string state = state_text(object);
   sheet.add(object.at("id").is_string() ? "Sweep" : "Job", id_text(object.at("id")));
   sheet.add("Name", text_at(object, "name"));
   sheet.add("State", state, colour_of_state(state));
@@ -101,10 +112,12 @@ void describe_history(Sheet& sheet, const Json& job) {
 void describe_job(Sheet& sheet, const Json& job) {
   describe_state(sheet, job);
   sheet.add_prose("Reason", text_at(job.at("waiting"), "message"));
+  if (is_suspended(job)) sheet.add_prose("Reason", suspension_text(job));
   sheet.add_prose(job.at("verdict").is_null() ? "Message" : "Verdict", outcome_text(job));
   sheet.add("Exit", exit_text(job));
   for (const Json& note : job.at("notes")) sheet.add_prose("Note", note.get<std::string>());
-  for (const Json& finding : job.at("findings")) sheet.add_prose("Finding", text_at(finding, "message"));
+  for (const Json& finding : findings_of(job))
+    sheet.add_prose("Finding", strfmt("{}: {}", text_at(finding, "kind"), text_at(finding, "message")));
   sheet.add_verbatim("Command", pasteable_command(job.at("command")));
   sheet.add("Folder", text_at(job, "folder"));
   sheet.add("Options", options_text(job.at("options")));
@@ -116,6 +129,8 @@ void describe_job(Sheet& sheet, const Json& job) {
   sheet.add_prose("Metrics", pairs_text(job.at("metrics")));
   sheet.add("GPUs", indices_text(job.at("gpus")));
   if (!job.at("gpus").empty()) sheet.add("GPU memory", memory_text(job));
+  if (const auto peak = optional_member<Bytes>(job, "peak_ram_bytes"))
+    sheet.add("RAM", strfmt("{} at its peak", *peak));
   describe_history(sheet, job);
   sheet.add("Log", text_at(job, "log"));
   sheet.add("Own folder", text_at(job, "dir"));
@@ -125,6 +140,7 @@ void describe_sweep(Sheet& sheet, const Json& sweep) {
   describe_state(sheet, sweep);
   sheet.add_prose("Message", text_at(sweep, "message"));
   sheet.add("Trials", counts_text(sweep));
+  sheet.add_prose("Sharing", sharing_text(sweep));
   for (const Json& warning : sweep.at("warnings")) sheet.add_prose("Warning", warning.get<std::string>());
   if (const Json& best = sweep.at("best"); !best.is_null()) {
     sheet.add("Best trial", best_text(sweep));

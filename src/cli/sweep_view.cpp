@@ -1,13 +1,13 @@
 #include "cli/sweep_view.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <vector>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
+#include "cli/remarks.hpp"
 #include "cli/wording.hpp"
 
 namespace gpuherd::cli {
@@ -104,6 +104,14 @@ std::string SweepView::news(const Json& sweep, const Json& trials, Time now) {
   const Screen shown_on = screen();
   std::string text = std::exchange(introduced_, true) ? "" : introduction(sweep) + '\n';
   for (const Json& trial : trials) {
+    std::vector<std::string> incidents = incident_lines(trial);
+    // Elsewhere the table of trials shows it, for as long as it lasts.
+    if (is_suspended(trial) && !shown_on.redraws)
+      incidents.push_back(
+          strfmt("{} is suspended: it {}", id_phrase(trial.at("id")), suspension_text(trial)));
+    for (const std::string& line : incidents) {
+      if (incidents_.insert(line).second) text += capitalised(printable(line)) + '\n';
+    }
     if (has_ended(trial) &&
         ended_attempts_.emplace(trial.at("id").get<std::int64_t>(), trial.at("attempts").size()).second) {
       text += ended_line(sweep, trial, now, shown_on) + '\n';
@@ -131,13 +139,15 @@ Status SweepView::update(const Json& sweep, const Json& trials, Time now) {
 Status SweepView::conclude(const Json& sweep) {
   GPUHERD_TRY(clear());
   if (json_) return print_json(sweep);
-  std::string ending = printable(ending_text(sweep));
-  ending[0] = static_cast<char>(std::toupper(ending[0]));
+  std::string summary =
+      strfmt("\n{}\nTrials: {}\n", capitalised(printable(ending_text(sweep))), counts_text(sweep));
+  if (const std::string sharing = sharing_text(sweep); !sharing.empty())
+    summary += strfmt("Sharing: {}\n", printable(sharing));
   const Json& best = sweep.at("best");
   const std::string result = best.is_null() ? why_no_best(sweep)
                                             : strfmt("Best trial: {}\n  {}", printable(best_text(sweep)),
                                                      printable(pairs_text(best.at("params"), true)));
-  return print(strfmt("\n{}\nTrials: {}\n{}\n", ending, counts_text(sweep), result));
+  return print(summary + result + '\n');
 }
 
 }  // namespace gpuherd::cli

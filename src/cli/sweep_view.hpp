@@ -12,8 +12,9 @@
 
 namespace gpuherd::cli {
 
-/// Shows a sweep as it goes: a line for each trial that ends, and under those its present state, redrawn in
-/// place. Where the cursor cannot move, the state is reduced to a line whenever the sweep's message changes.
+/// Shows a sweep as it goes: a line for each trial that ends, is crowded out or has a finding, and under
+/// those its present state, redrawn in place. Where the cursor cannot move, the state is reduced to a line
+/// whenever the sweep's message changes, and one for each trial's first suspension.
 class SweepView {
  public:
   /// With `json`, the lines go to standard error, and standard output gets only the sweep as it ended.
@@ -25,7 +26,7 @@ class SweepView {
   /// Takes the present state off the screen, so that something else can be written.
   Status clear();
 
-  /// Prints how the sweep ended, and its best trial or why it has none.
+  /// Prints how the sweep ended, what sharing gained, and its best trial or why it has none.
   Status conclude(const Json& sweep);
 
  private:
@@ -39,6 +40,7 @@ class SweepView {
   bool introduced_ = false;
   std::string message_;
   std::set<std::string> warnings_;
+  std::set<std::string> incidents_;
   std::set<std::pair<std::int64_t, std::size_t>> ended_attempts_;
   std::size_t drawn_lines_ = 0;
 };

@@ -1,12 +1,14 @@
 #include "cli/wording.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <vector>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/operands.hpp"
+#include "cli/remarks.hpp"
 
 namespace gpuherd::cli {
 namespace {
@@ -56,13 +58,17 @@ std::string memory_cell(const Json& job) {
   return peak ? short_size(*peak) : "?";
 }
 
-std::string note_cell(const Json& job) {
+std::string status_text(const Json& job) {
+  if (is_suspended(job)) return suspension_text(job);
   if (job.at("state") == "waiting") return text_at(job.at("waiting"), "message");
   if (std::string outcome = outcome_text(job); !outcome.empty()) return outcome;
   const std::optional<double> objective = optional_member<double>(job, "objective");
   if (!objective || !has_ended(job)) return progress_text(job);
   return strfmt("{}={}", text_at(job.at("metric"), "name"), number_text(*objective));
 }
+
+/// Findings come first, since a narrow screen cuts the end off.
+std::string note_cell(const Json& job) { return joined_if_any({findings_cell(job), status_text(job)}, "; "); }
 
 }  // namespace
 
@@ -76,11 +82,21 @@ bool has_ended(const Json& object) {
   return state != "waiting" && state != "running" && state != "paused";
 }
 
+std::string state_text(const Json& object) {
+  return is_suspended(object) ? "suspended" : text_at(object, "state");
+}
+
 Colour colour_of_state(std::string_view state) {
   if (state == "succeeded" || state == "finished" || state == "ok") return Colour::green;
-  if (state == "waiting" || state == "paused" || state == "warning") return Colour::yellow;
+  if (state == "waiting" || state == "paused" || state == "suspended" || state == "warning")
+    return Colour::yellow;
   if (state == "running") return Colour::cyan;
   return state == "failed" ? Colour::red : Colour::dim;
+}
+
+std::string capitalised(std::string text) {
+  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
 }
 
 std::string short_size(Bytes size) {
@@ -188,6 +204,8 @@ int ended_trials(const Json& sweep) {
   return counts.value("succeeded", 0) + counts.value("failed", 0) + counts.value("pruned", 0);
 }
 
+std::string sharing_text(const Json& sweep) { return text_at(sweep.value("sharing", Json()), "message"); }
+
 std::string best_text(const Json& sweep) {
   const Json& best = sweep.at("best");
   if (best.is_null()) return "";
@@ -204,7 +222,7 @@ Table job_table(const Json& jobs, Time now) {
                {"TIME"},
                {"NOTE", Layout::elastic}});
   for (const Json& job : jobs) {
-    const std::string state = text_at(job, "state");
+    const std::string state = state_text(job);
     const bool waiting = state == "waiting";
     const std::optional<Duration> time = waiting ? std::nullopt : running_time(job, now);
     table.add({{id_text(job.at("id"))},

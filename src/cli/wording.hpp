@@ -19,7 +19,11 @@ std::string text_at(const Json& object, const char* key);
 
 /// Whether a job or sweep is in one of its final states.
 bool has_ended(const Json& object);
+/// Its state, but `suspended` for a running job that is.
+std::string state_text(const Json& object);
 Colour colour_of_state(std::string_view state);
+
+std::string capitalised(std::string text);
 
 /// `19.2G`, `900M`.
 std::string short_size(Bytes size);
@@ -56,6 +60,9 @@ std::string progress_text(const Json& job);
 /// `12 succeeded, 1 failed, 1 running`.
 std::string counts_text(const Json& sweep);
 int ended_trials(const Json& sweep);
+
+/// What sharing cards has gained a sweep, or why it stopped.
+std::string sharing_text(const Json& sweep);
 
 /// `job 9, with val_acc 0.97`.
 std::string best_text(const Json& sweep);

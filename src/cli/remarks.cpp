@@ -1,0 +1,67 @@
+#include "cli/remarks.hpp"
+
+#include <map>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "cli/operands.hpp"
+#include "cli/wording.hpp"
+
+namespace gpuherd::cli {
+
+const Json& findings_of(const Json& object) {
+  // A daemon of an older version lists none for a card.
+  static const Json none = Json::array();
+  const auto findings = object.find("findings");
+  return findings == object.end() ? none : *findings;
+}
+
+std::string findings_cell(const Json& job) {
+  std::map<std::string, Json> cards_by_kind;
+  for (const Json& finding : findings_of(job))
+    cards_by_kind[text_at(finding, "kind")].push_back(finding.at("gpu"));
+  std::vector<std::string> phrases;
+  phrases.reserve(cards_by_kind.size());
+  for (const auto& [kind, cards] : cards_by_kind)
+    phrases.push_back(strfmt("{} on GPU {}", kind, indices_text(cards)));
+  return join(phrases, "; ");
+}
+
+std::string finding_line(const Json& job_id, const Json& finding) {
+  return strfmt("{} has a finding ({}): {}", id_phrase(job_id), text_at(finding, "kind"),
+                text_at(finding, "message"));
+}
+
+bool is_suspended(const Json& job) { return job.value("suspended", false); }
+
+std::string suspension_text(const Json& job) {
+  if (!is_suspended(job)) return "";
+  return strfmt("waits its turn on GPU {}, because sharing is being measured or did not pay",
+                indices_text(job.at("gpus")));
+}
+
+std::vector<std::string> incident_lines(const Json& job) {
+  std::vector<std::string> lines;
+  const Json& attempts = job.at("attempts");
+  for (std::size_t number = 1; number <= attempts.size(); ++number) {
+    const Json& attempt = attempts[number - 1];
+    if (attempt.at("verdict") != "crowded-out" || (number == attempts.size() && has_ended(job))) continue;
+    lines.push_back(strfmt("{} was crowded out in attempt {}: {}", id_phrase(job.at("id")), number,
+                           text_at(attempt, "message")));
+  }
+  for (const Json& finding : findings_of(job)) lines.push_back(finding_line(job.at("id"), finding));
+  return lines;
+}
+
+std::vector<std::string> note_lines(const Json& job) {
+  std::vector<std::string> lines;
+  for (const Json& note : job.at("notes")) {
+    const auto text = note.get<std::string>();
+    // That is no news to whoever has just asked for the replay.
+    if (!text.starts_with("A replay of job "))
+      lines.push_back(strfmt("{}: {}", id_phrase(job.at("id")), text));
+  }
+  return lines;
+}
+
+}  // namespace gpuherd::cli
