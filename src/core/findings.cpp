@@ -10,6 +10,8 @@ namespace {
 using Kind = Finding::Kind;
 
 constexpr double idle_below_percent = 2;
+/// On a crowded host, even workers that never rest get only a part of a core.
+constexpr double hardly_any_cores = 0.1;
 /// Fewer readings than this could all have fallen before a short job opened its card.
 constexpr int readings_to_accuse = 3;
 /// The driver's figure for a process includes some of its own bookkeeping, which no cap can count.
@@ -40,6 +42,12 @@ std::string cause_of_idling(const std::optional<HostUse>& host) {
         "Meanwhile {}, so the GPU probably waits for work on the CPU, such as loading data or "
         "running environments. Give it more workers, or share the card with --vram.",
         evidence);
+  }
+  if (host->cores >= hardly_any_cores) {
+    return strfmt(
+        "Meanwhile it keeps {:.1f} CPU cores busy, so the GPU probably waits for work on the CPU, which a "
+        "crowded host or a slow disk holds up.",
+        host->cores);
   }
   return "It uses hardly any CPU either, so it probably waits for input, the network or a lock.";
 }
