@@ -1,12 +1,31 @@
 """Helpers for tests that put jobs on simulated cards."""
 
-from harness import HOLD, MIB, wait_until
+import sys
+
+from harness import HOLD, MIB, ROOT, wait_until
 
 CONTEXT = 256 * MIB
 
 
 def uuid_of(index):
     return f"GPU-{index:x}51a7ed0-0000-4000-8000-00000000000{index:x}"
+
+
+def program(source):
+    """A command that runs Python `source`, which may use `hold`, `os`, `sys` and `time`."""
+    imports = f"import os, sys, time; sys.path.insert(0, {str(ROOT / 'sim')!r}); import hold"
+    return [sys.executable, "-c", f"{imports}\n{source}"]
+
+
+def read_only_on_demand(herd):
+    """From now on the cards are read only when a job ends, or for `gpus`. Call it before any command."""
+    herd.env["GPUHERD_SAMPLE_INTERVAL"] = "1h"
+
+
+def until_placed(herd, job):
+    """The job as it runs, with as many readings as that takes."""
+    wait_until(lambda: gpus(herd) and herd.show(job)["state"] != "waiting", lambda: herd.show(job))
+    return herd.until(job, "running")
 
 
 def occupy(herd, gate, *options, **keywords):

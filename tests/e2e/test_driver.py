@@ -117,7 +117,7 @@ def test_a_fault_on_another_card_does_not_excuse_a_job(herd):
     herd.cards("8G", "8G")
     herd.sim("set", 1, "lost=yes")
     failed = herd.until(herd.submit("--", *HOLD, "9G"), "failed")
-    assert failed["verdict"] == "error" and "CUDA_ERROR_OUT_OF_MEMORY" in failed["message"]
+    assert failed["verdict"] == "too-big" and "CUDA_ERROR_OUT_OF_MEMORY" in failed["message"]
 
 
 def test_a_driver_that_crashes_its_reader_harms_neither_the_daemon_nor_a_job(herd):

@@ -115,6 +115,7 @@ def test_jobs_that_allocate_late_hold_their_place_from_the_start(herd):
 
 
 def test_a_job_past_its_reservation_counts_by_what_it_holds(herd):
+    herd.env["GPUHERD_CAP"] = "off"
     herd.cards("24G")
     hold(herd, herd.gate(), str(20 * GIB - CONTEXT), "--vram", "2G")
     until_card(herd, 0, free_bytes=4 * GIB)

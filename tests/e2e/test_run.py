@@ -110,7 +110,9 @@ def test_a_job_that_ends_after_a_signal_to_the_client_is_not_retried(herd, name,
     client.stdout.readline()
     client.send_signal(signal.Signals[f"SIG{name}"])
     assert client.wait(PATIENCE) == status
-    assert client.communicate() == ("", "")
+    # The script leaves its background command behind, and nothing else is worth a word.
+    notes = "".join(f"gpuherd: job 1: {note}\n" for note in herd.show(1)["notes"])
+    assert client.communicate() == ("", notes)
     assert herd.show(1)["state"] in ENDED
 
 
@@ -205,6 +207,7 @@ def test_a_resized_window_is_passed_on(herd, shell):
     shell.expect("up\r\n")
     shell.resize(31, 97)
     shell.expect("31 97")
+    shell.expect(PROMPT)
 
 
 def test_a_progress_bar_redraws_in_place_while_the_job_runs(herd, shell):
