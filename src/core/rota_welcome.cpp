@@ -14,6 +14,9 @@ constexpr std::size_t most_loads = 8;
 /// After this many readings, the card's figure shows the load of a job that has opened it.
 constexpr int readings_to_show_load = 3;
 
+/// To wait for such a job's rate would leave an idle card to it alone for much of its life.
+bool starts_slowly(const Habits& habits) { return 4 * habits.lead > habits.milestones * habits.interval; }
+
 }  // namespace
 
 void Rota::observe(std::optional<int> load, const Company& open) {
@@ -72,10 +75,10 @@ Rota::Welcome Rota::welcome(const Resident& newcomer, const Counsel& counsel) co
 
   if (can_measure(base) && newcomer.habits.milestones >= milestones_to_judge) {
     const bool senior_is_gauged = members_.front().alone.has_value();
-    // On an idle card, a short suspension later costs less than waiting out the senior's start now.
-    if (!senior_is_gauged && crew.size() == 1 && !is_idle()) return card::NoGain{Why::measuring};
+    const bool worth_the_wait = !is_idle() || !starts_slowly(members_.front().habits);
+    if (!senior_is_gauged && crew.size() == 1 && worth_the_wait) return card::NoGain{Why::measuring};
     // Suspending several jobs to take their rates would cost an idle card more than it could show.
-    if (senior_is_gauged || crew.size() == 1 || !is_idle()) return Invitation{Seat::steered};
+    if (senior_is_gauged || !is_idle()) return Invitation{Seat::steered};
   }
   if (replaces) return card::NoGain{Why::saturated, speed_of(crew)};
   return welcome_by_load();
