@@ -7,6 +7,8 @@
 #include "base/fd.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "cli/remarks.hpp"
+#include "cli/sweep_view.hpp"
 #include "cli/table.hpp"
 #include "cli/wording.hpp"
 #include "core/spec_json.hpp"
@@ -82,6 +84,46 @@ TEST(JobTable, ShowsWhatEachJobHoldsOrWaitsFor) {
             "ID  NAME    STATE    GPU  MEMORY  TIME  NOTE\n"
             " 3  fit.py  running  0,2  ?/8G    1:05  3/9 loss=0.123457\n"
             "14  score   waiting  -    2G      -     no room\n");
+}
+
+TEST(JobTable, ShowsASuspensionAndPutsFindingsFirst) {
+  const Json jobs = Json::parse(R"([
+    {"id": 1, "name": "a", "state": "running", "suspended": true, "gpus": [1]},
+    {"id": 2, "name": "b", "state": "failed", "gpus": [1, 2], "verdict": "error", "message": "Oops.",
+     "findings": [{"kind": "unused", "gpu": 1}, {"kind": "stray", "gpu": 0}, {"kind": "unused", "gpu": 2}]}])");
+  EXPECT_EQ(job_table(jobs, Time{}).render({}),
+            "ID  NAME  STATE      GPU  MEMORY  TIME  NOTE\n"
+            " 1  a     suspended  1    ?/?     -     "
+            "waits its turn on GPU 1, because sharing is being measured or did not pay\n"
+            " 2  b     failed     1,2  ?       -     stray on GPU 0; unused on GPU 1,2; error: Oops.\n");
+}
+
+TEST(Remarks, ACrowdedOutAttemptIsAnIncidentUnlessTheJobEndedWithIt) {
+  Json job = Json::parse(R"({"id": 4, "state": "waiting", "findings": [{"kind": "idle", "message": "Dull."}],
+    "attempts": [{"verdict": "error", "message": "Oops."}, {"verdict": "crowded-out", "message": "Full."}]})");
+  EXPECT_THAT(incident_lines(job),
+              ElementsAre("job 4 was crowded out in attempt 2: Full.", "job 4 has a finding (idle): Dull."));
+  job["state"] = "failed";
+  EXPECT_THAT(incident_lines(job), ElementsAre("job 4 has a finding (idle): Dull."));
+}
+
+TEST(SweepView, InAFileTellsOfASuspensionOnceAndEndsWithWhatSharingGained) {
+  Json sweep =
+      Json::parse(R"({"id": "s1", "name": "n", "state": "running", "goal": "maximize", "metric": "acc",
+    "method": "tpe", "seed": 1, "warnings": [], "counts": {"running": 1}, "best": null,
+    "sharing": {"message": "It paid."}})");
+  const Json trials =
+      Json::parse(R"([{"id": 3, "state": "running", "suspended": true, "gpus": [0], "attempts": []}])");
+  SweepView view(false);
+  testing::internal::CaptureStdout();
+  EXPECT_TRUE(view.update(sweep, trials, Time{}));
+  EXPECT_TRUE(view.update(sweep, trials, Time{}));
+  sweep["state"] = "finished";
+  EXPECT_TRUE(view.conclude(sweep));
+  EXPECT_THAT(
+      testing::internal::GetCapturedStdout(),
+      HasSubstr("with seed 1\nJob 3 is suspended: it waits its turn on GPU 0, because sharing is being "
+                "measured or did not pay\n\nSweep s1 finished\nTrials: 1 running\nSharing: It paid.\n"));
 }
 
 TEST(PasteableCommand, AShellReadsBackAnyBytesAndATerminalSeesNoControls) {
