@@ -72,11 +72,13 @@ Judgement crowded_out(const Outcome& outcome, const Crowd& crowd) {
   return judgement;
 }
 
-/// Whether the driver refused what the readings left ample room for.
-bool should_have_fitted(const Outcome& outcome, Bytes room) {
+/// Whether it had less than the readings show: the cap held it to a part of the card, which it does only
+/// beside a neighbour, or the driver refused what they left ample room for.
+bool had_unseen_company(const Outcome& outcome, const Crowd& crowd) {
   const std::optional<CapRecord::Failure> failure = last_failure(outcome);
-  return failure && !failure->limit &&
-         failure->held + failure->wanted < scaled(room, 1 - foreign_share_ignored);
+  if (!failure) return false;
+  if (failure->limit) return *failure->limit < crowd.capacity;
+  return failure->held + failure->wanted < scaled(crowd.room(), 1 - foreign_share_ignored);
 }
 
 Judgement with_a_stated_share(const Outcome& outcome, const Evidence& evidence) {
@@ -93,7 +95,7 @@ Judgement with_a_stated_share(const Outcome& outcome, const Evidence& evidence) 
 
 Judgement with_no_stated_share(const Outcome& outcome, const Evidence& evidence) {
   const Crowd& crowd = *evidence.crowd;
-  if (!crowd.neighbours.empty() || blames_foreign_use(crowd) || should_have_fitted(outcome, crowd.room())) {
+  if (!crowd.neighbours.empty() || blames_foreign_use(crowd) || had_unseen_company(outcome, crowd)) {
     Judgement judgement = crowded_out(outcome, crowd);
     // Within its reservation, the fault was all another's, and says nothing of its own size.
     const std::optional<CapRecord::Failure> failure = last_failure(outcome);

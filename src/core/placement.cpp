@@ -215,7 +215,10 @@ std::optional<std::vector<Grant>> room_to_keep(const Resources& resources, const
                       -card->free().value_or(Bytes{}).count);
   });
   candidates.resize(static_cast<std::size_t>(demand.gpus));
-  return grants_of(candidates, demand, largest);
+  std::vector<Grant> kept = grants_of(candidates, demand, largest);
+  // An `auto` job may be refused any company, so only an empty card is sure to take it.
+  for (Grant& grant : kept) grant.whole |= demand.outlook != nullptr;
+  return kept;
 }
 
 }  // namespace gpuherd::core

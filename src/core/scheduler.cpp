@@ -37,7 +37,13 @@ void Scheduler::start_jobs() {
         continue;
       }
       LiveJob& live = jobs_.at(id);
+      const bool was_idle = !machine_.has_jobs();
       start(live, std::move(gpus));
+      // Only a job with the machine to itself is spared the check of its RAM, so the rest are placed anew.
+      if (was_idle && live.family) {
+        again = true;
+        break;
+      }
       again |= live.job.sweep().has_value();  // That sweep may have another trial to offer.
     }
     if (again) tend_sweeps();
@@ -130,7 +136,7 @@ std::optional<Instant> Scheduler::next_wake() const {
   const auto no_later_than = [&](Instant at) { wake = std::min(wake.value_or(at), at); };
   if (refusal_) no_later_than(refusal_->second);
   // An experiment can end in silence, and must not leave a job suspended while the driver hangs.
-  if (reading_ && sharing_.measuring()) no_later_than(now_.steady + config_.sample_interval);
+  if (sharing_.measuring()) no_later_than(now_.steady + config_.sample_interval);
   for (const auto& [id, live] : sweeps_) {
     const std::optional<Time> deadline = live.sweep.deadline();
     if (deadline && !live.sweep.ending) no_later_than(now_.steady + (*deadline - now_.wall));

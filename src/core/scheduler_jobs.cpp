@@ -155,6 +155,7 @@ void Scheduler::on(event::AmendJob amend) {
   const bool same_needs = amend.request.needs == live->job.request.needs;
   live->job.request = std::move(amend.request);
   if (!same_needs) {
+    live->prospect.reset();
     leave_family(*live);
     join_family(*live);
   }

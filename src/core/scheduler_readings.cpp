@@ -32,6 +32,12 @@ void Scheduler::on(event::Read read) {
   reading_fresh_ = machine_.driver().state != DriverState::stalled;
   reading_ = false;
   last_reading_ = now_.steady;
+  // The time in which the driver said nothing is held against no job.
+  if (machine_.driver().state != DriverState::ok) {
+    const Resources unseen = machine_.resources();
+    for (const JobId id : machine_.jobs())
+      jobs_.at(id).running->watch.observe(unseen, config_.idle_after, now_.steady);
+  }
   machine_.observe(std::move(read.reading), now_.steady);
   if (machine_.driver().state == DriverState::ok) watch_jobs();
   end_waits_for_room();

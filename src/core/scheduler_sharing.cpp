@@ -164,7 +164,12 @@ std::optional<Limits> Scheduler::limits_for(const Job& job, const Resources& res
     const Tenant* tenant = card != nullptr ? card->tenant(job.id) : nullptr;
     if (vram.shares()) {
       limits.emplace_back(grant.reserved);
-    } else if (tenant == nullptr || !tenant->automatic || card->tenants.size() == 1 || !card->free()) {
+    } else if (tenant == nullptr || !card->free()) {
+      // Its neighbours are still there when its card misses a reading, so its limit stands.
+      const std::optional<Limits>& current = jobs_.at(job.id).running->limits;
+      const std::optional<Bytes> promised = grant.whole ? std::nullopt : std::optional(grant.reserved);
+      limits.push_back(current ? (*current)[limits.size()] : promised);
+    } else if (!tenant->automatic || card->tenants.size() == 1) {
       limits.emplace_back();
     } else {
       const Bytes part{card->free()->count / std::ranges::count(card->tenants, true, &Tenant::automatic)};

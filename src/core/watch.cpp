@@ -36,6 +36,14 @@ void Watch::regrant(const std::vector<Grant>& gpus) {
 bool Watch::opened_gpu() const { return std::ranges::any_of(cards_, &CardLog::opened); }
 
 void Watch::observe(const Resources& resources, Duration idle_after, Instant now) {
+  if (resources.driver.state != DriverState::ok) {
+    last_work_ = age(now);
+    for (CardLog& log : cards_) {
+      log.loads.clear();
+      log.load_sum = 0;
+    }
+    return;
+  }
   ++readings_;
   observe_crowd(resources, now);
   for (CardLog& log : cards_) {
