@@ -19,16 +19,19 @@ std::string refusal(const std::string& key, const std::string& text) {
 }
 
 TEST(JobOptions, EachSetsItsFieldAndSurvivesARoundTrip) {
-  const Options typed{{"name", "größe"},  {"gpus", "2"},       {"gpu-ids", "0, GPU-ab,0"},
-                      {"vram", "1.5G"},   {"cpus", "0"},       {"use-busy-gpus", "true"},
-                      {"mem", "16GB"},    {"time", "1:30:00"}, {"retries", "0"},
-                      {"priority", "-3"}, {"after", "4,3"}};
+  const Options typed{{"name", "größe"},     {"gpus", "2"},       {"gpu-ids", "0, GPU-ab,0"},
+                      {"vram", "1.5G"},      {"cpus", "0"},       {"use-busy-gpus", "true"},
+                      {"mem", "16GB"},       {"time", "1:30:00"}, {"retries", "0"},
+                      {"priority", "-3"},    {"after", "4,3"},    {"fence", "true"},
+                      {"idle-timeout", "5m"}};
   const Request expected{.name = "größe",
                          .needs = {2, {"0", "GPU-ab"}, {Vram::Kind::size, 1536_MiB}, true, 0, 16_GiB},
                          .time = 90min,
                          .retries = 0,
                          .priority = -3,
-                         .after = {JobId{4}, JobId{3}}};
+                         .after = {JobId{4}, JobId{3}},
+                         .fence = true,
+                         .idle_timeout = 5min};
   ASSERT_EQ(typed.size(), option_names().size());
   EXPECT_EQ(request_with(typed), expected);
   EXPECT_EQ(request_with(options_of(expected)), expected);
@@ -78,7 +81,7 @@ class Verdicts : public testing::Test {
 
   /// "verdict: message", with the state where there is no verdict.
   std::string said(const Outcome& outcome, const std::optional<std::string>& fault = std::nullopt) const {
-    const Judgement judgement = judge(job, outcome, fault);
+    const Judgement judgement = judge(job, outcome, {.fault = fault});
     EXPECT_EQ(judgement.verdict.has_value(), judgement.state == JobState::failed);
     return strfmt("{}: {}", judgement.verdict ? to_string(*judgement.verdict) : to_string(judgement.state),
                   judgement.message);

@@ -17,16 +17,29 @@ constexpr std::array parts{Part::driver, Part::executor, Part::store, Part::tune
 /// Does random things to a world, which checks the scheduler's promises after every event.
 class Chaos {
  public:
-  explicit Chaos(std::uint32_t seed) : bits_(seed) {
+  explicit Chaos(std::uint32_t seed) : bits_(seed), mostly_auto_(seed % 2 == 1) {
     world_.card(2).exclusive = one_in(3);
     world_.tuner = [this, proposing = world_.tuner](const effect::Ask& ask) -> Event {
       if (one_in(30)) return event::Exhausted{ask.sweep};
       if (one_in(30)) return event::TunerFailed{ask.sweep, "it crashed"};
       return proposing(ask);
     };
+    world_.script = [this](const Job& job) -> std::optional<Script> {
+      if (job.request.needs.vram.kind != Vram::Kind::automatic || one_in(5)) return std::nullopt;
+      return Script{.memory = {(1_GiB).count * (2 + below(2))},
+                    .milestones = 20 + below(20),
+                    .interval = 200ms,
+                    .load = job.request.name == "light.py" ? 20 : 100};
+    };
+    world_.speed = [](const Job& job, const auto& others) {
+      return job.request.name == "heavy.py" ? 0.7 / static_cast<double>(others.size() + 1) : 0.9;
+    };
   }
 
   void step() {
+    // Footprints are learned, and companies measured, only while jobs are left in peace for a while.
+    if (mostly_auto_ && one_in(3)) return world_.pass(1ms * below(2500));
+    if (one_in(50)) return restart();
     const int roll = below(100);
     if (roll < 14) return submit_job();
     if (roll < 17) return submit_sweep();
@@ -64,6 +77,8 @@ class Chaos {
     EXPECT_EQ(scheduler.next_wake(), std::nullopt);
   }
 
+  [[nodiscard]] const World& world() const { return world_; }
+
  private:
   // The standard's distributions differ between libraries, and a seed must mean the same everywhere.
   int below(std::size_t limit) { return static_cast<int>(bits_() % limit); }
@@ -81,7 +96,17 @@ class Chaos {
     return ids;
   }
 
+  Options auto_options() {
+    Options options{{"vram", "auto"},
+                    {"gpus", one_in(10) ? "2" : "1"},
+                    {"name", any_of(std::array{"light.py", "heavy.py", "train.py"})}};
+    if (one_in(8)) options.emplace_back("priority", from_one_to(3));
+    if (one_in(8)) options.emplace_back("idle_timeout", "3s");
+    return options;
+  }
+
   Options options() {
+    if (mostly_auto_ ? !one_in(8) : one_in(5)) return auto_options();
     Options options{{"gpus", std::to_string(any_of(std::array{0, 1, 1, 1, 2}))}};
     if (one_in(2)) options.emplace_back("vram", one_in(4) ? "40%" : from_one_to(16) + "G");
     if (one_in(6)) options.emplace_back("gpu_ids", one_in(2) ? "0,1" : "1,2");
@@ -99,7 +124,7 @@ class Chaos {
     return all;
   }
 
-  void submit_job() { jobs_.push_back(world_.submit(options_with_dependency())); }
+  void submit_job() { jobs_.push_back(world_.submit(options_with_dependency(), one_in(10) ? "socket" : "")); }
 
   void submit_sweep() {
     const int trials = 1 + below(8);
@@ -113,15 +138,32 @@ class Chaos {
   void move_a_running_job() {
     if (world_.running().empty()) return;
     const JobId id = any_of(world_.running());
-    switch (below(10)) {
+    switch (below(14)) {
       case 0: return world_.exit(id, 1);
       case 1: return world_.exit(id);
       case 2: return world_.end(id, {.how = Lost::keeper_killed});
       case 3: return world_.end(id, {.how = Exit{.signal = SIGTERM}, .stopped = StopCause::timeout});
       case 4:
       case 5: return world_.allocate(id, {(1_GiB).count * below(7)});
+      case 6:
+      case 7: return world_.end(id, out_of_memory(id));
+      case 8: return world_.change_series(id);
+      case 9: return world_.report(id, below(100));
       default: return world_.exit_with_result(id, below(100));
     }
+  }
+
+  Outcome out_of_memory(JobId id) {
+    Outcome outcome{.how = Exit{.code = one_in(4) ? 0 : 1}, .met_gpu_oom = one_in(2)};
+    if (outcome.met_gpu_oom) outcome.complaint = {Complaint::Kind::gpu_memory, "CUDA out of memory"};
+    if (one_in(2)) outcome.cap = {3_GiB, 1, CapRecord::Failure{8_GiB, 3_GiB, world_.limit(id), true}};
+    return outcome;
+  }
+
+  void restart() {
+    world_.restart([&] {
+      while (one_in(2)) move_a_running_job();
+    });
   }
 
   void meddle_with_a_job() {
@@ -131,10 +173,18 @@ class Chaos {
       case 0: return world_.cancel(id);
       case 1: return world_.pause(id);
       case 2: return world_.resume(id);
-      case 3: return world_.set(id, options());
+      case 3: return change_request(id);
       case 4: return world_.happen(event::Interrupt{id, {JobState::pruned, "It trails."}});
       default: return retry_one_of(jobs_);
     }
+  }
+
+  void change_request(JobId id) {
+    // The UUIDs that its request may hold are refused while their card is missing.
+    for (int index = 0; index < gpus; ++index) {
+      if (world_.scheduler().machine().resources().card(empty_card(index).uuid) == nullptr) return;
+    }
+    world_.set(id, options());
   }
 
   void meddle_with_a_sweep() {
@@ -159,6 +209,7 @@ class Chaos {
   void change_a_card() {
     CardReading& card = world_.card(below(gpus));
     card.fault = one_in(5) ? std::optional("it is lost") : std::nullopt;
+    card.uuid = card.fault && one_in(2) ? "" : empty_card(card.index).uuid;
     card.processes->clear();
     if (one_in(2)) card.processes->push_back(stranger(42, {(1_GiB).count * below(12)}, card.index * 15));
   }
@@ -176,6 +227,7 @@ class Chaos {
   }
 
   std::mt19937 bits_;
+  bool mostly_auto_;
   World world_{{.gpus = gpus}};
   std::vector<JobId> jobs_;
   std::vector<SweepId> sweeps_;
@@ -185,14 +237,17 @@ class Chaos {
 TEST(Promises, HoldWhateverHappensAndAllWorkEnds) {
   constexpr int runs = 20;
   const int first = GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() * runs : 0;
+  int suspensions = 0;
   for (int seed = first; seed < first + runs && !HasFailure(); ++seed) {
     SCOPED_TRACE(strfmt("seed {}", seed));
     EXPECT_NO_THROW({
       Chaos chaos(static_cast<std::uint32_t>(seed));
       for (int step = 0; step < 200 && !HasFailure(); ++step) chaos.step();
       chaos.drain();
+      suspensions += chaos.world().suspensions();
     });
   }
+  EXPECT_GT(suspensions, 0) << "no history came to sharing by throughput";
 }
 
 }  // namespace

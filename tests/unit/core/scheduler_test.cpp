@@ -30,7 +30,7 @@ TEST(Scheduler, JobsTakeACardInTurn) {
   EXPECT_EQ(world.running(), Jobs{second});
 }
 
-TEST(Scheduler, NothingWakesWithoutGpuWork) {
+TEST(Scheduler, NothingWakesWithoutAJobToWatch) {
   World world;
   const JobId job = world.submit();
   const int before = world.readings();
@@ -39,9 +39,14 @@ TEST(Scheduler, NothingWakesWithoutGpuWork) {
 
   world.exit(job);
   EXPECT_EQ(world.scheduler().next_wake(), std::nullopt);
-  world.submit(no_gpu);
+  const JobId on_cpu = world.submit(no_gpu);
   world.pause(world.submit({{"gpus", "1"}, {"cpus", "8"}}));
+  world.exit(on_cpu);
   EXPECT_EQ(world.scheduler().next_wake(), std::nullopt);
+
+  World without_driver({.gpus = 0});
+  without_driver.submit();
+  EXPECT_EQ(without_driver.scheduler().next_wake(), std::nullopt);
 }
 
 TEST(Scheduler, AGpuJobStartsOnlyOnAFreshReading) {
@@ -93,7 +98,7 @@ TEST(Scheduler, RemembersAJobsPeakAndCountsItsOverrun) {
   world.allocate(job, 2_GiB);
   world.pass(1s);
   world.exit(job);
-  EXPECT_EQ(world.job(job).peak_vram, 20_GiB);
+  EXPECT_EQ(world.job(job).attempts.at(0).peak_vram, 20_GiB);
   EXPECT_EQ(world.state(next), running);
 }
 
@@ -249,6 +254,7 @@ TEST(Scheduler, LateEventsAreHarmless) {
   const SweepId gone{9};
   for (const Event& late :
        std::vector<Event>{event::Ended{job, {.how = Lost::reboot}}, event::Reported{job}, event::Retired{job},
+                          event::Progressed{job}, event::Measured{job}, event::Noted{job}, event::Recalled{},
                           event::Interrupt{job}, event::PauseJob{job, true}, event::AmendJob{job},
                           event::Proposed{gone, "{}"}, event::NothingForNow{gone}, event::Exhausted{gone},
                           event::TunerFailed{gone}, event::CancelSweep{gone}, event::PauseSweep{gone, true},

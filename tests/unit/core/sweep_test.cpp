@@ -61,7 +61,9 @@ TEST_F(Sweeping, RunsItsBudgetAndTellsTheTunerEachResult) {
 TEST_F(Sweeping, DrawsOnlyOneTrialAheadAndSaysWhatLimitsIt) {
   start(sweep_with(100));
   EXPECT_EQ(world.asks(), 3);
-  EXPECT_EQ(status(), "2 trials at once: the next needs a whole GPU; GPUs 0 and 1 are held by jobs 1 and 2");
+  EXPECT_EQ(status(),
+            "2 trials at once: the next needs a whole GPU; GPUs 0 and 1 are held by jobs 1 and 2; "
+            "it runs alone, since no run like it has been measured");
 }
 
 TEST_F(Sweeping, DoesNotStarveALaterJob) {

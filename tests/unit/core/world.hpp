@@ -22,9 +22,18 @@ Request request_with(const Options& options);
 /// A sweep that minimises `loss`, with `options` for each trial.
 SweepSpec sweep_with(std::optional<int> trials, const Options& options = {});
 
+/// What a job does by itself: it takes its memory at once, shows its milestones, and ends with a result.
+struct Script {
+  Bytes memory = 4_GiB;
+  int milestones = 100;
+  Duration interval = 1s;  ///< Between two of them, with the card to itself.
+  int load = 100;
+  HostUse host;
+};
+
 /// A scheduler with all that surrounds it: a clock, cards, an executor, a store and a tuner, which carry
-/// out its effects. Every call returns once nothing more happens without time passing. A started job runs
-/// until the test ends it. The scheduler's promises are checked throughout, and a broken one fails the test.
+/// out its effects. Every call returns once nothing more happens without time passing. A job with no script
+/// runs until the test ends it. The scheduler's promises are checked throughout; a broken one fails the test.
 class World {
  public:
   struct Setup {
@@ -32,6 +41,7 @@ class World {
     int cpus = 8;
     Bytes mem = 64_GiB;
     bool executor_picks_cards = false;
+    Duration sample_interval = 1s;
   };
 
   /// The parts that answer the scheduler. Each does so at once, unless it is held.
@@ -44,7 +54,8 @@ class World {
   explicit World(const Setup& setup);
 
   // What users do.
-  JobId submit(const Options& options = {});
+  /// Its name, if it has one, is also that of its program. `client` puts it in the foreground.
+  JobId submit(const Options& options = {}, std::string client = {});
   SweepId submit(SweepSpec spec);
   void cancel(JobId id);
   void cancel(SweepId id) { happen(event::CancelSweep{id}); }
@@ -57,7 +68,12 @@ class World {
   void retry(JobId id);
 
   // What running jobs do.
-  void allocate(JobId id, Bytes on_each_card) { attempts_.at(id).memory = on_each_card; }
+  /// Nothing holds it to its limit.
+  void allocate(JobId id, Bytes on_each_card);
+  void work(JobId id, int load) { attempts_.at(id).load = load; }
+  void use_host(JobId id, const HostUse& use);
+  /// Its later milestones count something else.
+  void change_series(JobId id) { ++attempts_.at(id).series; }
   void report(JobId id, double loss);
   void exit(JobId id, int code = 0) { end(id, {.how = Exit{.code = code}}); }
   void exit_with_result(JobId id, double loss);
@@ -70,6 +86,8 @@ class World {
   void release(Part part);
   /// Holds the driver, and says that the reading under way has stalled.
   void stall_driver();
+  /// A new scheduler takes over from what is stored. No scheduler sees what happens `meanwhile`.
+  void restart(const std::function<void()>& meanwhile = {});
   void refuse_next_start(NeverRan why) { refusals_.push_back(std::move(why)); }
 
   /// The card as it is without our jobs. The scheduler sees a change at its next reading.
@@ -78,7 +96,13 @@ class World {
   /// How the tuner answers. At first it always has a proposal.
   std::function<Event(const effect::Ask&)> tuner;
 
+  /// What a job that starts will do. At first none has a script.
+  std::function<std::optional<Script>(const Job&)> script;
+  /// The share of its own speed that a job keeps while others work on its card. At first they take turns.
+  std::function<double(const Job&, const std::vector<const Job*>& others)> speed;
+
   // What can be seen.
+  [[nodiscard]] Instant now() const { return now_.steady; }
   [[nodiscard]] const Scheduler& scheduler() const { return scheduler_; }
   [[nodiscard]] const Job& job(JobId id) const;
   [[nodiscard]] const Sweep& sweep(SweepId id) const { return sweeps_.at(id); }
@@ -88,6 +112,19 @@ class World {
   [[nodiscard]] std::vector<int> cards_of(JobId id) const;
   /// The jobs that have processes.
   [[nodiscard]] std::vector<JobId> running() const;
+  [[nodiscard]] std::vector<JobId> suspended() const;
+  [[nodiscard]] int suspensions() const { return suspensions_; }
+  /// The cap's limit on its first card.
+  [[nodiscard]] std::optional<Bytes> limit(JobId id) const;
+  /// All that the store was told to remember.
+  template <typename Kind>
+  [[nodiscard]] std::vector<Kind> remembered() const {
+    std::vector<Kind> all;
+    for (const effect::Remember& told : remembered_) {
+      if (const auto* lesson = std::get_if<Kind>(&told.lesson)) all.push_back(*lesson);
+    }
+    return all;
+  }
   [[nodiscard]] std::vector<JobId> trials(SweepId id) const;
   [[nodiscard]] const std::vector<Lesson>& lessons() const { return lessons_; }
   [[nodiscard]] int asks() const { return asks_; }
@@ -96,12 +133,34 @@ class World {
  private:
   struct RunningAttempt {
     Job job;
+    std::optional<Limits> limits;
     Bytes memory;
+    Bytes peak;
+    int load = 0;
+    HostUse host;
+    bool suspended = false;
+
+    std::optional<Script> script;
+    std::int64_t series = 0;
+    int milestones = 0;
+    double seconds_done = 0;  ///< Of its work, as long as that would take alone.
+    double seconds_run = 0;
+  };
+  /// What a new scheduler finds of an attempt that is not retired.
+  struct Record {
+    Reports reports;
+    std::optional<Outcome> outcome;
   };
   struct Answer {
     Part from;
     std::function<void()> arrive;
   };
+
+  [[nodiscard]] Scheduler::Config config() const;
+  [[nodiscard]] double speed_of(const RunningAttempt& attempt) const;
+  [[nodiscard]] std::optional<Duration> until_milestone(const RunningAttempt& attempt) const;
+  bool show_milestones();
+  RunningAttempt* find_attempt(JobId id, int attempt);
 
   void settle();
   void handle(Event event);
@@ -117,7 +176,11 @@ class World {
   void carry_out(const effect::AddTrial& add);
   void carry_out(const effect::Retire& retire);
   void carry_out(const effect::LookUp& wanted);
+  void carry_out(const effect::Remember& remember) { remembered_.push_back(remember); }
+  void carry_out(const effect::Recall& recall);
   void carry_out(const effect::Start& start);
+  void carry_out(const effect::Limit& limit);
+  void carry_out(const effect::Suspend& suspend);
   void carry_out(const effect::Stop& stop);
   void carry_out(const effect::Read& read);
   void carry_out(const effect::Ask& ask);
@@ -126,14 +189,17 @@ class World {
   void check_start(const Job& job) const;
   void check_grant(const Job& job, const Grant& grant) const;
   void check_live_work() const;
+  void check_shared_card(const CardReading& card) const;
   void check_nothing_is_stuck() const;
 
   Setup setup_;
+  std::map<JobId, Job> jobs_;
   Scheduler scheduler_;
   Moment now_{Time(1'000'000h), Instant(1h)};
   std::shared_ptr<const Context> context_ = std::make_shared<const Context>(Context{.folder = "/work"});
   std::deque<Answer> answers_;
   std::set<Part> held_;
+  bool down_ = false;
 
   std::vector<CardReading> cards_;
   Reading last_reading_;  ///< The last that the scheduler was given.
@@ -142,11 +208,12 @@ class World {
 
   std::map<JobId, RunningAttempt> attempts_;
   std::set<std::pair<JobId, int>> begun_;  ///< Every attempt whose command was run.
-  std::set<JobId> unretired_;
+  std::map<JobId, Record> records_;
+  int suspensions_ = 0;
   std::deque<NeverRan> refusals_;
 
-  std::map<JobId, Job> jobs_;
   std::map<SweepId, Sweep> sweeps_;
+  std::vector<effect::Remember> remembered_;
 
   std::vector<Lesson> lessons_;
   int asks_ = 0;

@@ -26,7 +26,9 @@ Job full_job() {
                       90min,
                       0,
                       -2,
-                      {JobId{4}}},
+                      {JobId{4}},
+                      true,
+                      5min},
           .trial = Trial{SweepId{3},
                          8,
                          R"({"lr":1e-05,"n":2.0})",
@@ -37,7 +39,7 @@ Job full_job() {
           .client = std::string("\0run-\xff", 6),
           .state = JobState::failed,
           .paused = true,
-          .interruption = Interruption{JobState::pruned, "It trails."},
+          .interruption = Interruption{JobState::failed, "It overran.", Verdict::over_cap},
           .retries_used = 1,
           .attempts = {{{{"GPU-a", 0, 3_GiB, false}, {"GPU-b", 1, 24_GiB, true}},
                         Time(2s),
@@ -45,10 +47,18 @@ Job full_job() {
                         std::nullopt,
                         9,
                         Verdict::lost,
-                        "Lost."},
+                        "Lost.",
+                        Bytes{},
+                        7_GiB,
+                        12_GiB,
+                        true},
                        {.started_at = Time(4s), .exit_code = 0}},
           .reports = {{{"z", 0.1 + 0.2}, {"a", infinity}, {"m", -infinity}, {"zero", 0}}, 0.0, 0, 10, 2},
-          .peak_vram = Bytes{},
+          .findings = {{Finding::Kind::stray, 0, "Astray."},
+                       {Finding::Kind::idle, 1, "Idle."},
+                       {Finding::Kind::unused, 2, "Unused."},
+                       {Finding::Kind::overrun, 3, "Over."},
+                       {Finding::Kind::squeezed, 4, "Squeezed."}},
           .notes = {"One.", "Two."},
           .verdict = Verdict::no_result,
           .message = "No result.",
@@ -108,13 +118,15 @@ TEST(Rows, AJobOfTheFirstFormatIsStillRead) {
 }
 
 TEST(Rows, ASweepKeepsEveryField) {
+  const SharingTally tally{1, 1.7, 2, 1.9, 3, 4, 5, "GPU 0 is full"};
   const Sweep sweep = read_sweep(body_of(Sweep{.trials = 10,
                                                .concurrency = 4,
                                                .state = SweepState::paused,
                                                .ending = SweepEnding{SweepState::failed, "Broken."},
                                                .drawn = 6,
-                                               .failures = {1, 2, 3},
+                                               .failures = {1, 2, 3, 4},
                                                .gpu_use = GpuUse::none,
+                                               .sharing = tally,
                                                .warnings = {"Careful."},
                                                .spent = 7s,
                                                .running_since = Time(8s),
@@ -125,7 +137,8 @@ TEST(Rows, ASweepKeepsEveryField) {
   EXPECT_EQ(sweep.state, SweepState::paused);
   EXPECT_EQ(sweep.ending, (SweepEnding{SweepState::failed, "Broken."}));
   EXPECT_EQ(sweep.drawn, 6);
-  EXPECT_EQ(sweep.failures, (FailureWatch{1, 2, 3}));
+  EXPECT_EQ(sweep.failures, (FailureWatch{1, 2, 3, 4}));
+  EXPECT_EQ(sweep.sharing, tally);
   EXPECT_EQ(sweep.gpu_use, GpuUse::none);
   EXPECT_EQ(sweep.warnings, std::vector<std::string>{"Careful."});
   EXPECT_TRUE(sweep.spent == 7s && sweep.running_since == Time(8s));
@@ -138,6 +151,16 @@ TEST(Rows, ASpecKeepsEveryField) {
                     spec.trials, spec.concurrency, spec.trials_per_gpu, spec.max_duration);
   };
   EXPECT_TRUE(fields(read_spec(body_of(full_spec()))) == fields(full_spec()));
+}
+
+TEST(Rows, ALessonKeepsEveryField) {
+  constexpr auto lowest = std::numeric_limits<std::int64_t>::min();
+  constexpr auto highest = std::numeric_limits<std::int64_t>::max();
+  const std::vector<Lesson> lessons{
+      Footprint{R"({"lr":1e-05})", SweepId{3}, "A100", 5_GiB, true, 2_GiB, 1.5, 0, 40, 7s, 50ms}, Footprint{},
+      Pairing{{FamilyId{lowest}, FamilyId{highest}}, {Breed{-1}, Breed{highest - 1}}, 0.1 + 0.2, true},
+      Pairing{}};
+  for (const Lesson& lesson : lessons) EXPECT_EQ(read_lesson(body_of(lesson)), lesson) << body_of(lesson);
 }
 
 TEST(Rows, AContextKeepsEveryByte) {
@@ -294,6 +317,25 @@ TEST_F(Stored, OnlyLiveSweepsNeedBeLoaded) {
   ASSERT_EQ(loaded.size(), 1);
   EXPECT_EQ(loaded[0].id, live.id);
   EXPECT_EQ(loaded[0].spec->command, live.spec->command);
+}
+
+TEST_F(Stored, AFamilyRecallsItsOwnLessonsOldestFirst) {
+  const std::vector<Lesson> lessons{Footprint{.vram = 2_GiB}, Pairing{.speed = 1.5},
+                                    Footprint{.vram = 1_GiB}};
+  for (const Lesson& lesson : lessons) {
+    store->remember(FamilyId{-7}, lesson);
+    store->remember(FamilyId{7}, Footprint{.vram = 9_GiB});
+  }
+  open();
+  EXPECT_EQ(store->recall(FamilyId{-7}), lessons);
+  EXPECT_THAT(store->recall(FamilyId{8}), testing::IsEmpty());
+}
+
+TEST_F(Stored, OfManyLessonsTheLatestAreRecalled) {
+  for (int i = 1; i <= 600; ++i) store->remember(FamilyId{1}, Footprint{.milestones = i});
+  const std::vector<Lesson> lessons = store->recall(FamilyId{1});
+  ASSERT_EQ(lessons.size(), 500);
+  EXPECT_EQ(std::get<Footprint>(lessons.back()).milestones, 600);
 }
 
 TEST_F(Stored, AReceiptKeepsItsFirstAnswerForADay) {
