@@ -1,19 +1,24 @@
 """Fixtures for the checks on a real card. They need only pytest and a gpuherd binary."""
 
+import importlib.util
 import json
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+PATIENCE = 120
 
 
-def output_of(command, **options):
+def output_of(command, statuses=(0,), **options):
     done = subprocess.run(command, capture_output=True, text=True, timeout=660, **options)
-    assert done.returncode == 0, f"{command} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
+    assert done.returncode in statuses, (
+        f"{command} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
+    )
     return done.stdout
 
 
@@ -37,11 +42,36 @@ class Gpuherd:
         self.env = {key: value for key, value in os.environ.items() if not key.startswith("GPUHERD_")}
         self.env |= {"GPUHERD_HOME": str(home), "GPUHERD_SAMPLE_INTERVAL": "200ms"}
 
-    def __call__(self, *arguments, cwd=None):
-        return output_of([self.binary, *map(str, arguments)], env=self.env, cwd=cwd)
+    def __call__(self, *arguments, **options):
+        return output_of([self.binary, *map(str, arguments)], env=self.env, **options)
 
-    def json(self, *arguments):
-        return json.loads(self(*arguments, "--json"))
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options))
+
+    def submit(self, *arguments, **options):
+        return int(self("submit", *arguments, **options))
+
+    def log(self, job):
+        return self("logs", job, statuses=(0, 1))
+
+    def story(self, job):
+        return f"{self.json('show', job)}\n{self.log(job)[-3000:]}"
+
+    def until(self, job, condition):
+        """The job, once `condition` holds of it. Fails if it ends first."""
+        deadline = time.monotonic() + PATIENCE
+        while not condition(shown := self.json("show", job)):
+            assert shown["ended_at"] is None and time.monotonic() < deadline, self.story(job)
+            time.sleep(0.1)
+        return shown
+
+    def until_logged(self, job, text):
+        return self.until(job, lambda _: text in self.log(job))
+
+    def until_ended(self, job, state, verdict=None):
+        shown = self.until(job, lambda shown: shown["ended_at"])
+        assert (shown["state"], shown["verdict"]) == (state, verdict), self.story(job)
+        return shown
 
 
 @pytest.fixture
@@ -78,3 +108,23 @@ def free_cards(gpuherd, nvidia_smi):
     if all(card["busy"] for card in cards):
         pytest.skip("no GPU is free")
     return [card for card in cards if not card["busy"]]
+
+
+@pytest.fixture
+def card(free_cards):
+    """A free card that jobs can share, with at least 8 GiB to give."""
+    for card in free_cards:
+        if not card["exclusive"] and not card["unified"] and (card["free_bytes"] or 0) >= 8 << 30:
+            return card
+    pytest.skip("no free card can be shared and has 8 GiB of its own")
+
+
+@pytest.fixture
+def needs():
+    """`needs("torch")` skips the test without that package, which it does not import."""
+
+    def check(package):
+        if package != "driver" and importlib.util.find_spec(package) is None:
+            pytest.skip(f"this Python has no {package}")
+
+    return check
