@@ -10,8 +10,7 @@ Method
   so the two may differ; each side's count of trials is printed.
 - The two run at the same time, each on a simulated card of its own, so that both meet the same machine.
   A time runs from the start of `gpuherd sweep` to its end.
-- A trial at 512 runs alone on both sides, so the gain depends on the seed. The default is the first seed
-  that puts the expected two of the first ten trials there.
+- A trial at 512 runs alone on both sides, so the gain depends on the seed.
 - Importing `nni` takes each trial seconds of a core, which sharing a card cannot shorten. So a machine with
   few cores, or busy ones, shows less gain.
 """
@@ -91,9 +90,9 @@ def main() -> None:
     )
     parser.add_argument("build", type=Path, help="the build folder, with sim and nni-3.0")
     parser.add_argument("--data", type=Path, required=True, help="the sample is in DATA/../samples/resnest")
-    parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--trials", type=int, default=50)
     parser.add_argument("--seconds", type=float, default=5, help="how long each trial trains")
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
 
     # The first import reads from the disk, which is no part of what is compared.

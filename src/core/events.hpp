@@ -73,6 +73,10 @@ struct Measured {
   JobId job;
   HostUse use;
 };
+/// Its output has told of a full GPU, and then of more work. An attempt says so at most once.
+struct Recovered {
+  JobId job;
+};
 /// Something that its owner should know, in whole sentences, such as a fence that could not be put up.
 struct Noted {
   JobId job;
@@ -123,8 +127,8 @@ struct TunerFailed {
 using Event = std::variant<event::Admitted, event::Tick, event::Interrupt, event::PauseJob, event::AmendJob,
                            event::CancelSweep, event::PauseSweep, event::AmendSweep, event::ReadingWanted,
                            event::Read, event::Stalled, event::Reported, event::Progressed, event::Measured,
-                           event::Noted, event::Ended, event::Recalled, event::TrialStored, event::Retired,
-                           event::LookedUp, event::StorageChanged, event::Proposed, event::NothingForNow,
-                           event::Exhausted, event::TunerFailed>;
+                           event::Recovered, event::Noted, event::Ended, event::Recalled, event::TrialStored,
+                           event::Retired, event::LookedUp, event::StorageChanged, event::Proposed,
+                           event::NothingForNow, event::Exhausted, event::TunerFailed>;
 
 }  // namespace gpuherd::core

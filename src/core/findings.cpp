@@ -74,6 +74,17 @@ Finding unused(const Watch& watch, const Watch::CardLog& log, std::string_view w
                  counted(watch.readings(), "reading"), when, cause)};
 }
 
+Finding squeezed(const Job& job, const Crowd& crowd) {
+  const std::string where = crowd.neighbours.empty()
+                                ? strfmt("in its share of GPU {}", crowd.gpu)
+                                : strfmt("on GPU {} beside job {}", crowd.gpu, crowd.neighbours[0].job);
+  return {
+      Kind::squeezed, crowd.gpu,
+      strfmt("It ran out of memory {} and carried on, perhaps with a smaller batch, so its result may differ "
+             "from that of a run alone. `gpuherd replay {}` runs it alone.",
+             where, job.id)};
+}
+
 bool is_past_its_share(const Job& job, const Watch::CardLog& log) {
   return job.request.needs.vram.shares() && log.latest && log.latest->listed &&
          log.latest->used > log.grant.reserved + overrun_slack;
@@ -118,6 +129,11 @@ std::vector<Finding> findings_on(const Job& job, const Watch& watch, const Resou
   return findings;
 }
 
+std::vector<Finding> findings_on_recovery(const Job& job, const Watch& watch) {
+  if (!watch.crowd() || watch.crowd()->neighbours.empty()) return {};
+  return {squeezed(job, *watch.crowd())};
+}
+
 bool met_gpu_oom(const Outcome& outcome) {
   return outcome.met_gpu_oom || (outcome.cap && outcome.cap->failures > 0);
 }
@@ -138,16 +154,8 @@ std::vector<Finding> last_findings_on(const Job& job, const Watch& watch, const 
 
   const std::optional<Crowd>& crowd = watch.crowd();
   const bool was_refused = outcome.cap && outcome.cap->last_failure && outcome.cap->last_failure->limit;
-  if (crowd && met_gpu_oom(outcome) && (was_refused || !crowd->neighbours.empty())) {
-    const std::string how = crowd->neighbours.empty()
-                                ? strfmt("in its share of GPU {}", crowd->gpu)
-                                : strfmt("on GPU {} beside job {}", crowd->gpu, crowd->neighbours[0].job);
-    findings.push_back(
-        {Kind::squeezed, crowd->gpu,
-         strfmt("It ran out of memory {} and carried on, perhaps with a smaller batch, so its "
-                "result may differ from that of a run alone. `gpuherd replay {}` runs it alone.",
-                how, job.id)});
-  }
+  if (crowd && met_gpu_oom(outcome) && (was_refused || !crowd->neighbours.empty()))
+    findings.push_back(squeezed(job, *crowd));
   return findings;
 }
 

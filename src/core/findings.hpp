@@ -11,6 +11,9 @@ namespace gpuherd::core {
 std::vector<Finding> findings_on(const Job& job, const Watch& watch, const Resources& resources,
                                  Duration idle_after, Instant now);
 
+/// For a running job that has got over an out-of-memory.
+std::vector<Finding> findings_on_recovery(const Job& job, const Watch& watch);
+
 /// Those that only its end can show. Its attempt's peak has been recorded.
 std::vector<Finding> last_findings_on(const Job& job, const Watch& watch, const Outcome& outcome);
 

@@ -15,19 +15,19 @@ bool waits_for_company(const Wait& wait) {
 
 }  // namespace
 
-Line::Ticket Line::enter(JobId job, int priority, Demand demand, Instant since) {
+Line::Ticket Line::enter(JobId job, int priority, Demand demand, Instant since, int overtakings) {
   const Groups::iterator group = groups_.try_emplace(std::move(demand)).first;
   const Rank rank{-priority, job};
-  group->second.jobs.emplace(rank, since);
+  group->second.jobs.emplace(rank, Place{since, overtakings});
   ++size_;
   return {group, rank};
 }
 
-void Line::leave(const Ticket& ticket) {
+int Line::leave(const Ticket& ticket) {
   --size_;
-  ticket.group_->second.overtakings = 0;
-  ticket.group_->second.jobs.erase(ticket.rank_);
+  const Place place = ticket.group_->second.jobs.extract(ticket.rank_).mapped();
   if (ticket.group_->second.jobs.empty()) groups_.erase(ticket.group_);
+  return place.overtakings;
 }
 
 std::vector<Line::Choice> Line::pass(Resources resources, Instant now, const Gate& gate) {
@@ -36,7 +36,7 @@ std::vector<Line::Choice> Line::pass(Resources resources, Instant now, const Gat
     heads.emplace(group->second.jobs.begin()->first, group);
 
   std::vector<Choice> chosen;
-  std::vector<Group*> declined;
+  std::vector<std::pair<Rank, Place*>> declined;
   while (!heads.empty()) {
     const auto [rank, position] = *heads.begin();
     heads.erase(heads.begin());
@@ -44,8 +44,8 @@ std::vector<Line::Choice> Line::pass(Resources resources, Instant now, const Gat
 
     std::variant<std::vector<Grant>, Wait> placed = place(resources, demand, gate);
     if (auto* gpus = std::get_if<std::vector<Grant>>(&placed)) {
-      for (Group* passed : declined)
-        passed->overtakings += passed->jobs.begin()->first.urgency < rank.urgency ? most_overtakings : 1;
+      for (const auto& [passed, its] : declined)
+        its->overtakings += passed.urgency < rank.urgency ? most_overtakings : 1;
       resources.take(rank.job, demand, *gpus);
       chosen.push_back({rank.job, std::move(*gpus)});
       if (const auto next = group.jobs.upper_bound(rank); next != group.jobs.end())
@@ -53,11 +53,12 @@ std::vector<Line::Choice> Line::pass(Resources resources, Instant now, const Gat
       continue;
     }
     group.wait = std::get<Wait>(std::move(placed));
-    if (waits_for_company(group.wait) && group.overtakings < most_overtakings) {
-      declined.push_back(&group);
+    Place& head = group.jobs.at(rank);
+    if (waits_for_company(group.wait) && head.overtakings < most_overtakings) {
+      declined.emplace_back(rank, &head);
       continue;
     }
-    if (now - group.jobs.at(rank) < patience) continue;
+    if (now - head.since < patience) continue;
     if (const auto room = room_to_keep(resources, demand))
       resources.take(rank.job, demand, *room, /*waiting=*/true);
   }

@@ -23,10 +23,13 @@ class Line {
     JobId job;
     auto operator<=>(const Rank&) const = default;
   };
+  struct Place {
+    Instant since;
+    int overtakings;
+  };
   struct Group {
-    std::map<Rank, Instant> jobs;  ///< With the time at which each entered.
+    std::map<Rank, Place> jobs;
     Wait wait;
-    int overtakings = 0;  ///< Since a job last left it.
   };
   using Groups = std::map<Demand, Group>;
 
@@ -50,8 +53,9 @@ class Line {
     std::vector<Grant> gpus;
   };
 
-  Ticket enter(JobId job, int priority, Demand demand, Instant since);
-  void leave(const Ticket& ticket);
+  Ticket enter(JobId job, int priority, Demand demand, Instant since, int overtakings = 0);
+  /// Returns its overtakings, for when it enters again.
+  int leave(const Ticket& ticket);
 
   /// The jobs that `resources` have room for, by priority and then age. Records why the others wait.
   std::vector<Choice> pass(Resources resources, Instant now, const Gate& gate = {});

@@ -95,7 +95,8 @@ Judgement with_a_stated_share(const Outcome& outcome, const Evidence& evidence) 
 
 Judgement with_no_stated_share(const Outcome& outcome, const Evidence& evidence) {
   const Crowd& crowd = *evidence.crowd;
-  if (!crowd.neighbours.empty() || blames_foreign_use(crowd) || had_unseen_company(outcome, crowd)) {
+  if (!crowd.neighbours.empty() || blames_foreign_use(crowd) || had_unseen_company(outcome, crowd) ||
+      evidence.may_have_missed_neighbours) {
     Judgement judgement = crowded_out(outcome, crowd);
     // Within its reservation, the fault was all another's, and says nothing of its own size.
     const std::optional<CapRecord::Failure> failure = last_failure(outcome);

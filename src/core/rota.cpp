@@ -68,13 +68,16 @@ void Rota::progress(JobId job, std::int64_t series, std::int64_t count, Instant 
   } else if (series != shown.series) {
     shown.gauge.restart(at);
     shown.alone.reset();
+    ++shown.series_changes;
     if (experiment_ && experiment_->together.contains(job)) experiment_->together.clear();
   }
   shown.series = series;
   ++shown.milestones;
   if (shown.suspended) return;
   shown.gauge.add(count, at);
-  if (const std::optional<Pace> pace = shown.pace(); pace && running().size() == 1) {
+  const std::optional<Pace> pace = shown.pace();
+  if (pace) shown.series_changes = 0;
+  if (pace && running().size() == 1) {
     shown.alone = pace;
     shown.alone_at = shown.milestones;
   }
@@ -96,7 +99,7 @@ bool Rota::has_guests() const { return std::ranges::count(members_, Seat::guest,
 
 bool Rota::can_measure(const Company& company) const {
   return !has_guests() && std::ranges::all_of(company, [&](JobId job) {
-    return member(job).milestones_left() >= milestones_to_judge;
+    return !member(job).is_erratic() && member(job).milestones_left() >= milestones_to_judge;
   });
 }
 
@@ -239,6 +242,7 @@ std::optional<Rota::Verdict> Rota::advance(Instant now) {
 
 /// Its rate since the company last changed: nothing while that is not known, and zero once it is overdue.
 std::optional<double> Rota::rate_of(const Member& measured, const Company& company, Instant now) const {
+  if (measured.is_erratic()) return 0;
   Duration interval{};
   Duration gap{};
   Duration lead{};

@@ -89,6 +89,7 @@ class Rota {
     bool suspended = false;
     std::int64_t series = 0;
     int milestones = 0;
+    int series_changes = 0;  ///< Since it last had a rate.
     Duration longest_gap{};  ///< Between its milestones, as for a validation.
     int readings_open = 0;
     std::optional<Pace> alone;
@@ -96,6 +97,8 @@ class Rota {
 
     [[nodiscard]] std::optional<Pace> pace() const;
     [[nodiscard]] int milestones_left() const;
+    /// What it counts changes so often that it will never give a rate.
+    [[nodiscard]] bool is_erratic() const { return series_changes > 3; }
   };
 
   struct Experiment {

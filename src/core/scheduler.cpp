@@ -60,6 +60,7 @@ void Scheduler::start(LiveJob& live, std::vector<Grant> gpus) {
   Job& job = live.job;
   const Demand demand = live.ticket->demand();
   leave_line(live);
+  live.overtakings = 0;
   live.prospect.reset();
   live.ran_out_in.reset();
   wanting_room_.erase(job.id);

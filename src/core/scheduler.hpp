@@ -77,6 +77,7 @@ class Scheduler {
   struct LiveJob {
     Job job;
     Instant waiting_since;
+    int overtakings = 0;
     std::optional<Line::Ticket> ticket;
     std::vector<JobId> unmet;  ///< The jobs that it still waits for.
     bool retiring = false;
@@ -163,6 +164,7 @@ class Scheduler {
   void on(event::Read read);
   void on(event::Stalled);
   void on(event::Measured measured);
+  void on(event::Recovered recovered);
   void request_reading();
   void watch_jobs();
   void watch(LiveJob& live, const Resources& resources);

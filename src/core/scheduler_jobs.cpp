@@ -129,12 +129,13 @@ void Scheduler::line_up(LiveJob& live) {
 }
 
 void Scheduler::enter_line(LiveJob& live) {
-  live.ticket = line_.enter(live.job.id, live.job.request.priority, demand_for(live), live.waiting_since);
+  live.ticket = line_.enter(live.job.id, live.job.request.priority, demand_for(live), live.waiting_since,
+                            live.overtakings);
 }
 
 void Scheduler::leave_line(LiveJob& live) {
   if (!live.ticket) return;
-  line_.leave(*live.ticket);
+  live.overtakings = line_.leave(*live.ticket);
   live.ticket.reset();
   if (LiveSweep* sweep = sweep_of(live.job)) sweep->next.reset();
 }

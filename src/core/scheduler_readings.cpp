@@ -64,6 +64,12 @@ void Scheduler::on(event::Measured measured) {
   if (LiveJob* live = find_running(measured.job)) live->running->watch.measure(measured.use);
 }
 
+void Scheduler::on(event::Recovered recovered) {
+  LiveJob* live = find_running(recovered.job);
+  if (live != nullptr && add_findings(*live, findings_on_recovery(live->job, live->running->watch)))
+    effects_.emplace_back(effect::SaveJob{live->job});
+}
+
 void Scheduler::watch_jobs() {
   const Resources resources = machine_.resources();
   for (const JobId id : machine_.jobs()) watch(jobs_.at(id), resources);
@@ -87,12 +93,16 @@ void Scheduler::watch(LiveJob& live, const Resources& resources) {
   if (!machine_.settled(attempt.gpus)) return;
 
   running.watch.observe(resources, config_.idle_after, now_.steady);
+  // A later daemon must not learn too low a peak from a run whose top it never saw.
+  const bool has_grown = live.family && running.watch.peak() > attempt.peak_vram &&
+                         running.watch.level_for(now_.steady) == Duration{};
   attempt.peak_vram = std::max(attempt.peak_vram, running.watch.peak());
   if (LiveSweep* sweep = sweep_of(job); sweep != nullptr && running.watch.opened_gpu())
     learn_gpu_use(*sweep, GpuUse::presumed, job.id);
   if (live.family) follow_footprint(live);
 
-  if (add_findings(live, findings_on(job, running.watch, resources, config_.idle_after, now_.steady)))
+  if (add_findings(live, findings_on(job, running.watch, resources, config_.idle_after, now_.steady)) ||
+      has_grown)
     effects_.emplace_back(effect::SaveJob{job});
   if (std::optional<Interruption> offence = offence_of(job, running.watch, resources, now_.steady))
     interrupt(live, std::move(*offence));
@@ -131,6 +141,7 @@ Evidence Scheduler::evidence_on(const LiveJob& live, const Outcome& outcome) con
   return {.fault = live.running->fault,
           .crowd = live.running->watch.crowd(),
           .peak = std::max(attempt.peak_vram, outcome.cap ? std::optional(outcome.cap->peak) : std::nullopt),
+          .may_have_missed_neighbours = live.running->watch.adopted() && !attempt.gpus[0].whole,
           .largest_card = machine_.resources().largest_card(demand_of(live.job.request.needs))};
 }
 

@@ -22,7 +22,8 @@ struct Evidence {
   std::optional<std::string> fault;  ///< Names a card of its that failed while it ran.
   std::optional<Crowd> crowd;
   std::optional<Bytes> peak;
-  Bytes largest_card;  ///< Of those that it may use.
+  bool may_have_missed_neighbours = false;  ///< It had only a share while no daemon was watching.
+  Bytes largest_card;                       ///< Of those that it may use.
 };
 
 /// What `outcome` means for `job`.

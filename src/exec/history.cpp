@@ -43,6 +43,7 @@ void History::add(const keeper::Entry& entry) {
       [&](const keeper::Exited& exited) { exited_ = exited; },
       [&](const keeper::Clean& clean) { clean_ = clean; },
       [&](const keeper::Note& note) { notes_.push_back(note.text); },
+      [&](const keeper::Recovered&) { recovered_ = true; },
       [&](const output::Milestone& it) { milestone_ = {it.series, it.count, it.at}; },
       [&](const keeper::Usage& usage) {
         use_ = {usage.ram, usage.cores, usage.busy_processes};
@@ -74,6 +75,7 @@ std::vector<core::Event> History::take_news(core::JobId job) {
   std::vector<core::Event> news;
   for (std::string& note : std::exchange(notes_, {}))
     news.emplace_back(core::event::Noted{job, std::move(note)});
+  if (std::exchange(recovered_, false)) news.emplace_back(core::event::Recovered{job});
   if (milestone_) news.emplace_back(core::event::Progressed{job, *milestone_});
   if (use_) news.emplace_back(core::event::Measured{job, *use_});
   milestone_.reset();

@@ -27,7 +27,7 @@ class History {
   /// The job's reports, if they have changed since the last call.
   std::optional<core::Reports> take_reports();
 
-  /// The notes, and the latest milestone and measurement, that have come since the last call.
+  /// The notes, a recovery, and the latest milestone and measurement, that have come since the last call.
   std::vector<core::Event> take_news(core::JobId job);
 
   /// For a record that will get no more entries. `silence` is why a job that started has no exit.
@@ -41,6 +41,7 @@ class History {
   bool changed_ = false;
 
   std::vector<std::string> notes_;
+  bool recovered_ = false;
   std::optional<core::Milestone> milestone_;
   std::optional<core::HostUse> use_;
   std::optional<Bytes> peak_ram_;

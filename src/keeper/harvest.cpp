@@ -45,6 +45,10 @@ Instant Harvest::look(Instant now) {
   if (progress_due && bytes > 0)
     next_progress_ = now + std::max(progress_interval, pacer_ ? pacer_->interval(now) : Duration{});
   record_findings(progress_due);
+  if (bytes > 0 && !recovered_ && scanner_.met_gpu_oom() && !scanner_.complaint()) {
+    recovered_ = true;
+    recorder_.add(Recovered{});
+  }
 
   interval_ = std::min(2 * interval_, bytes > 0 ? busy_interval : idle_interval);
   if (bytes >= Tail::max_piece_bytes) return next_look_ = now;

@@ -61,6 +61,7 @@ class Harvest {
   output::Scanner scanner_;
   bool in_skipped_line_ = false;
   bool met_gpu_oom_ = false;  ///< In what earlier scanners read.
+  bool recovered_ = false;
 
   std::string nni_path_;
   Tail nni_tail_;

@@ -25,7 +25,7 @@
 //   Placed  [Started]  Stopping  Clean                                   stopped before it could start
 //   Placed  Aborted  Clean                                               the keeper could not set up
 //
-// Milestone and Usage come among the reports, and a Note anywhere before Clean.
+// Milestone, Usage and Recovered come among the reports, and a Note anywhere before Clean.
 //
 // An unlocked record with no Started never ran, whatever else is missing. One with Started and no Clean
 // lost its keeper, and needs an order with `clean_up_only`.
@@ -75,6 +75,11 @@ struct Aborted {
   std::string message;
 
   bool operator==(const Aborted&) const = default;
+};
+
+/// The output told of a full GPU, and the job has since been seen at work. It comes at most once.
+struct Recovered {
+  bool operator==(const Recovered&) const = default;
 };
 
 /// Something that the job's owner should know, in whole sentences.
@@ -130,7 +135,7 @@ struct Clean {
 };
 
 using Entry = std::variant<Placed, Started, NotStarted, Aborted, Stopping, output::Report, output::Progress,
-                           output::Milestone, Usage, Note, Exited, Clean>;
+                           output::Milestone, Usage, Recovered, Note, Exited, Clean>;
 
 /// Creates the record, locked and with its first line. Its folder must exist. Fails with the code
 /// EEXIST if there is one already, and otherwise leaves no file on failure.

@@ -144,6 +144,7 @@ Json entry_json(const Entry& entry) {
       [](const Usage& it) {
         return Json{{"entry", "usage"}, {"ram", it.ram}, {"cores", it.cores}, {"busy", it.busy_processes}};
       },
+      [](const Recovered&) { return Json{{"entry", "recovered"}}; },
       [](const Note& it) { return Json{{"entry", "note"}, {"text", it.text}}; },
       [](const Clean& it) { return clean_json(it); });
 }
@@ -164,6 +165,7 @@ std::optional<Entry> entry_from(const Json& it) {
   }
   if (kind == "milestone") return Milestone{it.at("series"), it.at("count"), time_from(it)};
   if (kind == "usage") return Usage{it.at("ram"), it.at("cores"), it.at("busy")};
+  if (kind == "recovered") return Recovered{};
   if (kind == "note") return Note{it.at("text")};
   if (kind == "placed") return placed_from(it);
   if (kind == "started") return Started{time_from(it), it.at("keeper")};

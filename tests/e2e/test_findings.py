@@ -105,6 +105,22 @@ def test_a_job_that_carries_on_after_an_out_of_memory_in_its_share_is_squeezed(h
     assert_shown(herd, 1, finding)
 
 
+def test_a_job_that_reports_again_after_an_out_of_memory_beside_another_is_squeezed_at_once(herd):
+    herd.cards("24G")
+    gate = herd.gate()
+    training = f"while [ ! -e {gate.path} ]; do echo epoch=1 loss=1; sleep .05; done"
+    script = f"echo 'RuntimeError: CUDA out of memory.'; {training}"
+    herd("submit", "--vram", "4G", *gate.command)
+    herd("submit", "--vram", "4G", "--", "sh", "-c", script)
+
+    finding = until_finding(herd, 2, "squeezed")
+    assert "beside job 1" in finding["message"]
+    assert_shown_on_its_card(herd, 2, finding)
+    gate.open()
+    herd("wait", "--all")
+    assert kinds(herd, 2).count("squeezed") == 1
+
+
 def test_a_job_that_ends_without_opening_its_card_is_told_so(herd):
     herd.cards("24G")
     gate = herd.gate()
