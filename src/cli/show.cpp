@@ -37,7 +37,10 @@ std::string options_text(const Json& options) {
     std::ranges::replace(flag, '_', '-');
     const auto text = value.get<std::string>();
     const Result<Bytes> size = parse_bytes(text);
-    flags.push_back(text == "true" ? flag : strfmt("{} {}", flag, size ? short_size(*size) : text));
+    flags.push_back(
+        text == "true"
+            ? flag
+            : strfmt("{} {}", flag, size && (key == "vram" || key == "mem") ? short_size(*size) : text));
   }
   return join(flags, " ");
 }

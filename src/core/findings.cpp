@@ -45,8 +45,8 @@ std::string cause_of_idling(const std::optional<HostUse>& host) {
   }
   if (host->cores >= hardly_any_cores) {
     return strfmt(
-        "Meanwhile it keeps {:.1f} CPU cores busy, so the GPU probably waits for work on the CPU, which a "
-        "crowded host or a slow disk holds up.",
+        "It uses only {:.1f} of a core, so it probably sleeps or waits for work on the CPU that a crowded "
+        "host or a slow disk delays.",
         host->cores);
   }
   return "It uses hardly any CPU either, so it probably waits for input, the network or a lock.";
@@ -63,9 +63,11 @@ std::optional<Finding> idle(const Watch& watch, const Watch::CardLog& log, Durat
                         log.grant.index, mean, duration_text(idle_after), cause_of_idling(watch.host()))};
 }
 
-Finding unused(const Watch& watch, const Watch::CardLog& log, std::string_view when) {
+Finding unused(const Job& job, const Watch& watch, const Watch::CardLog& log, std::string_view when) {
+  const bool has_strayed = std::ranges::count(job.findings, Kind::stray, &Finding::kind) > 0;
   const std::string_view cause =
-      watch.opened_gpu()
+      has_strayed ? "It probably uses the card that it strayed onto instead."
+      : watch.opened_gpu()
           ? "It probably uses fewer cards than it asks for; lower --gpus."
           : "It probably runs on the CPU: check that its framework is a CUDA build, and that it "
             "moves its work to the GPU. If it needs none, give it --gpus 0.";
@@ -116,14 +118,13 @@ std::vector<Finding> findings_on(const Job& job, const Watch& watch, const Resou
   for (const Watch::CardLog& log : watch.cards()) {
     if (std::optional<Finding> finding = idle(watch, log, idle_after, now)) findings.push_back(*finding);
     if (!log.opened && watch.readings() >= readings_to_accuse && watch.age(now) >= idle_after)
-      findings.push_back(unused(watch, log, "in its first " + duration_text(idle_after)));
+      findings.push_back(unused(job, watch, log, "in its first " + duration_text(idle_after)));
     const Card* card = resources.card(log.grant.uuid);
     if (card != nullptr && is_past_its_share(job, log) && victims_of(*log.latest, *card).empty()) {
-      findings.push_back(
-          {Kind::overrun, log.grant.index,
-           strfmt("It holds {} on GPU {}, past its --vram of {}. It will be ended if that cuts "
-                  "into another job's share, so ask for more.",
-                  *log.latest->used, log.grant.index, log.grant.reserved)});
+      findings.push_back({Kind::overrun, log.grant.index,
+                          strfmt("It holds {} on GPU {}, past its --vram of {}. A job is ended if that cuts "
+                                 "into another job's share, so ask for more.",
+                                 *log.latest->used, log.grant.index, log.grant.reserved)});
     }
   }
   return findings;
@@ -149,7 +150,7 @@ std::vector<Finding> last_findings_on(const Job& job, const Watch& watch, const 
   const bool slipped_through = outcome.cap && !watch.opened_gpu();
   for (const Watch::CardLog& log : watch.cards()) {
     if (!log.opened && !slipped_through && watch.readings() >= readings_to_accuse)
-      findings.push_back(unused(watch, log, "before its end"));
+      findings.push_back(unused(job, watch, log, "before its end"));
   }
 
   const std::optional<Crowd>& crowd = watch.crowd();
@@ -169,7 +170,7 @@ std::optional<Interruption> offence_of(const Job& job, const Watch& watch, const
     return Interruption{
         JobState::failed,
         strfmt("It held {} on GPU {}, past its --vram of {} and into what was reserved for {}, so "
-               "it was ended. Ask for more with --vram.",
+               "it was ended. Submit it with a larger --vram.",
                *log.latest->used, log.grant.index, log.grant.reserved, listed(victims)),
         Verdict::over_cap};
   }

@@ -48,7 +48,7 @@ bool blames_foreign_use(const Crowd& crowd) {
   return crowd.foreign_grew || crowd.foreign > scaled(crowd.capacity, foreign_share_ignored);
 }
 
-/// "job 3, which held 14 GiB; and process 99 (python), …", with the furthest past its reservation first.
+/// "job 3, which held 14 GiB; process 99 (python), …", with the furthest past its reservation first.
 std::string others_in(Crowd crowd) {
   std::ranges::stable_sort(crowd.neighbours, {}, [](const Tenant& tenant) {
     return tenant.reserved - tenant.used.value_or(tenant.reserved);
@@ -60,7 +60,7 @@ std::string others_in(Crowd crowd) {
         strfmt("{} of foreign use, {}", crowd.foreign,
                crowd.stranger ? strfmt("led by {}", *crowd.stranger) : "which the driver does not list"));
   }
-  return others.empty() ? "something that came and went between two readings" : join(others, "; and ");
+  return others.empty() ? "something that came and went between two readings" : join(others, "; ");
 }
 
 Judgement crowded_out(const Outcome& outcome, const Crowd& crowd) {
@@ -88,8 +88,8 @@ Judgement with_a_stated_share(const Outcome& outcome, const Evidence& evidence) 
                                    : evidence.peak > crowd.reserved || crowd.room() >= crowd.reserved;
   if (!wanted_more) return crowded_out(outcome, crowd);
   return {JobState::failed, Verdict::over_cap,
-          strfmt("It needed more than its --vram of {} on GPU {}. {} Ask for more, or leave --vram out for a "
-                 "whole card.",
+          strfmt("It needed more than its --vram of {} on GPU {}. {} A CUDA context counts too. Submit it "
+                 "with a larger --vram, or with none for a whole card.",
                  crowd.reserved, crowd.gpu, proof(outcome))};
 }
 
@@ -144,7 +144,7 @@ std::optional<Judgement> judge_memory(const Job& job, const Outcome& outcome, co
 
 Judgement past_its_ram(const Job& job, const Outcome& outcome) {
   return {JobState::failed, Verdict::host_oom,
-          strfmt("It took more RAM than its --mem of {}, so it was ended.{} Ask for more with --mem.",
+          strfmt("It took more RAM than its --mem of {}, so it was ended.{} Submit it with a larger --mem.",
                  job.request.needs.mem.value_or(Bytes{}), ram_held(outcome))};
 }
 

@@ -50,6 +50,8 @@ Result<Vram> parse_vram(std::string_view typed) {
   const std::string text = lowercase(trim(typed));
   if (text == "whole") return Vram{};
   if (text == "auto") return Vram{.kind = Vram::Kind::automatic};
+  if (text.find_first_of("0123456789") == std::string::npos)
+    return bad_input("'{}' is not a size; write one like 8G or 25%, or else auto or whole", shown(typed));
   if (!text.ends_with('%')) return Vram{.kind = Vram::Kind::size, .size = GPUHERD_TRY(parse_size(typed))};
   const std::optional<double> percent = parse_real(trim(std::string_view(text).substr(0, text.size() - 1)));
   if (!percent || !(*percent > 0 && *percent <= 100)) {

@@ -9,7 +9,10 @@ namespace {
 constexpr double saturated_share = 0.9;
 /// A limit that would move by less than this is left as it is.
 constexpr Bytes limit_step = 64_MiB;
-constexpr int most_trials_held = 12;
+constexpr int most_held_for_company = 12;
+constexpr int most_held_for_room = 4;
+/// A trial that must run alone gets no card while others keep joining them, so only this many may pass it.
+constexpr int most_later_trials = 20;
 
 bool differ(std::optional<Bytes> a, std::optional<Bytes> b) {
   return a && b ? *a > *b + limit_step || *a < *b : a != b;
@@ -84,26 +87,35 @@ void Scheduler::on(event::Progressed progressed) {
     sharing_.rota(grant.uuid).progress(progressed.job, milestone.series, milestone.count, at);
 }
 
-/// A sweep draws each trial as late as it can, unless it has found that some of its trials gain by
-/// sharing and some lose. Then a few are drawn ahead to choose from, never many beside those that the
-/// tuner has had results of.
+/// The most trials that a sweep may hold to choose from. They are drawn without the latest results, so
+/// they are never many beside those before them.
 std::size_t Scheduler::trials_to_hold(const Sweep& sweep) {
-  const bool choice_matters = sweep.sharing.paid > 0 && sweep.sharing.unpaid > 0;
-  return choice_matters ? static_cast<std::size_t>(std::clamp(sweep.drawn / 4, 1, most_trials_held)) : 1;
+  const int most = sweep.sharing.unpaid > 0 && sweep.sharing.paid > 0 ? most_held_for_company
+                   : sweep.sharing.most_on_a_card > 1                 ? most_held_for_room
+                                                                      : 1;
+  return static_cast<std::size_t>(std::clamp(sweep.drawn / 4, 1, most));
 }
 
-/// The oldest of those that the cards would like best.
+/// The oldest of those that the cards have room for and would like best. So trials that need a card alone
+/// gather, and one wait for it to empty serves them all.
 JobId Scheduler::choose_trial(std::span<const JobId> ready) {
+  const Resources cards = machine_.resources();
+  const Sweep& sweep = sweep_of(jobs_.at(ready.front()).job)->sweep;
   JobId chosen = ready.front();
-  Sharing::Appeal highest = Sharing::Appeal::none;
+  std::optional<Sharing::Appeal> highest;
   for (const JobId id : ready) {
     LiveJob& live = jobs_.at(id);
     if (!live.family) break;
     if (!live.prospect) live.prospect = std::make_unique<Demand>(demand_for(live));
-    // One that must run alone gets no card while others keep joining them.
-    if (!live.prospect->outlook) return highest == Sharing::Appeal::none ? id : chosen;
-    const Sharing::Appeal appeal = sharing_.appeal_of(
-        {.suspendable = live.prospect->suspendable, .habits = live.prospect->outlook->habits});
+    const Demand& demand = *live.prospect;
+    if (std::holds_alternative<Wait>(place(cards, demand))) {
+      if (!demand.outlook && sweep.drawn - live.job.trial->number > most_later_trials) return id;
+      continue;
+    }
+    const Sharing::Appeal appeal =
+        demand.outlook
+            ? sharing_.appeal_of({.suspendable = demand.suspendable, .habits = demand.outlook->habits})
+            : Sharing::Appeal::sure;
     if (appeal > highest) std::tie(chosen, highest) = std::tie(id, appeal);
   }
   return chosen;

@@ -14,6 +14,17 @@ bool has_room(const Sweep& sweep, std::size_t running) {
          std::cmp_less(running, sweep.concurrency.value_or(max_concurrency));
 }
 
+bool lacks_room(const Wait& wait) {
+  const auto* gpus = std::get_if<wait::Gpus>(&wait);
+  return gpus != nullptr && std::ranges::none_of(gpus->rejections, [](const auto& rejection) {
+           return std::holds_alternative<card::NoGain>(rejection.second);
+         });
+}
+
+bool leaves_room(const Job& running) {
+  return !std::ranges::all_of(running.attempts.back().gpus, &Grant::whole);
+}
+
 }  // namespace
 
 Scheduler::LiveSweep* Scheduler::find(SweepId id) {
@@ -57,7 +68,13 @@ void Scheduler::tend(LiveSweep& live) {
   }
 
   const auto held = std::ranges::count_if(live.waiting, [&](JobId id) { return !jobs_.at(id).job.paused; });
-  const bool supplied = std::cmp_greater_equal(live.unstored + held, trials_to_hold(sweep));
+  // Each is drawn as late as it can be, unless another might suit the cards better than the next does.
+  const bool company_matters = sweep.sharing.paid > 0 && sweep.sharing.unpaid > 0;
+  const bool room_is_left =
+      live.next && lacks_room(wait_of(*live.next)) &&
+      std::ranges::any_of(live.running, [&](JobId id) { return leaves_room(jobs_.at(id).job); });
+  const bool supplied = std::cmp_greater_equal(live.unstored + held,
+                                               company_matters || room_is_left ? trials_to_hold(sweep) : 1);
   if (draws && !supplied && !live.asked && !live.tuner_is_dry && has_room(sweep, live.running.size())) {
     live.asked = true;
     live.told_since_asked = false;
@@ -223,7 +240,7 @@ std::string Scheduler::status_of(SweepId id) const {
     return strfmt("{}: the next {}", at_once, message_of(wait::Obstacle{*why}));
   if (!has_room(sweep, live.running.size())) return at_once + ": that is its concurrency";
   if (live.waiting.empty() && live.unstored == 0 && !sweep.has_budget())
-    return at_once + ": its budget has no more";
+    return at_once + ": its last trial has started";
   if (live.tuner_is_dry) return at_once + ": the tuner waits for results";
 
   Wait wait = live.waiting.empty() ? wait::Starting{} : wait_of(live.next.value_or(*live.waiting.begin()));

@@ -169,6 +169,11 @@ std::vector<std::string> notes_on(const Job& job, const Outcome& outcome) {
     notes.push_back(strfmt("It left {} behind ({}), which gpuherd ended.",
                            counted(outcome.leftovers, "process"), printable(outcome.leftover_name)));
   }
+  // `run` prints notes but not the message of an `error`, whose output its user has just seen.
+  if (!job.client.empty() && job.attempts.back().verdict == Verdict::error && outcome.complaint &&
+      outcome.complaint->kind == Complaint::Kind::wrong_device) {
+    notes.emplace_back(trim(hint_for(job, outcome.complaint)));
+  }
   if (job.reports.extra_finals > 0) {
     notes.push_back(
         strfmt("It reported {}; the first stands.", counted(job.reports.extra_finals + 1, "final result")));

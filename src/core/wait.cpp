@@ -51,9 +51,9 @@ std::string no_gain(const card::NoGain& card) {
     case has_suspended: return "has a job suspended, because sharing did not pay";
     case loaded:
       return strfmt(
-          "has room, but is {:.0f}% used, and there are too few reports to measure whether sharing pays",
+          "has room, but is {:.0f}% used, and too few reports remain to measure whether sharing pays",
           card.figure);
-    case load_unknown: return "has room, but its load is not known, and there are too few reports to go by";
+    case load_unknown: return "has room, but its load is not known, and too few reports remain to go by";
     case cores: return strfmt("has room, but jobs already keep {:.1f} cores busy", card.figure);
   }
   GPUHERD_UNREACHABLE();
@@ -122,7 +122,7 @@ std::string gpus_message(const wait::Gpus& wait) {
     clauses.push_back(strfmt("the driver lists {} that it may use", counted(usable, "GPU")));
   }
   if (wait.alone == Demand::Alone::unmeasured && !held_cards.empty())
-    clauses.emplace_back("it runs alone, since no run like it has been measured");
+    clauses.emplace_back("it runs alone, since no run like it has yet succeeded");
   if (wait.alone == Demand::Alone::crowded_out)
     clauses.emplace_back("it runs alone, since it was crowded out");
   const std::string fitting = wait.fitting > 0 ? strfmt(", and only {} can take it", wait.fitting) : "";

@@ -12,6 +12,14 @@ constexpr Bytes foreign_growth = 256_MiB;
 /// A job can take this long from a failed allocation to its end.
 constexpr Duration crowd_lifetime = 1min;
 
+bool works_astray(JobId job, const Card& card) {
+  const CardReading& reading = *card.reading;
+  if (card.tenant(job) != nullptr || !reading.processes) return false;
+  return std::ranges::any_of(*reading.processes, [&](const GpuProcess& process) {
+    return process.job == job && (process.utilization ? process.utilization : reading.utilization) != 0;
+  });
+}
+
 }  // namespace
 
 Bytes Crowd::room() const {
@@ -46,6 +54,8 @@ void Watch::observe(const Resources& resources, Duration idle_after, Instant now
   }
   ++readings_;
   observe_crowd(resources, now);
+  if (std::ranges::any_of(resources.cards, [&](const Card& card) { return works_astray(job_, card); }))
+    last_work_ = age(now);
   for (CardLog& log : cards_) {
     const Card* card = resources.card(log.grant.uuid);
     if (card == nullptr || card->reading->fault) {

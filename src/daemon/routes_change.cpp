@@ -178,6 +178,10 @@ Task<Json> resume(Call& call) {
         [&](JobId id) {
           if (!call.is_live(id))
             throw Refusal{bad_input("job {0} has ended; `gpuherd retry {0}` runs it again", id)};
+          if (call.engine.scheduler().is_suspended(id)) {
+            throw Refusal{bad_input(
+                "job {} is not paused, but suspended while another has its card; it goes on by itself", id)};
+          }
           events.emplace_back(event::PauseJob{id, false});
         },
         [&](SweepId id) {

@@ -62,8 +62,10 @@ constexpr std::array host_phrases{
 };
 
 constexpr std::array device_phrases{
-    "invalid device ordinal"sv,           "Invalid device id"sv,      "CUDA_ERROR_INVALID_DEVICE"sv,
-    "but torch.cuda.device_count() is"sv, "no CUDA-capable device"sv, "No CUDA GPUs are available"sv,
+    "invalid device ordinal"sv,    "Invalid device id"sv,
+    "CUDA_ERROR_INVALID_DEVICE"sv, "but torch.cuda.device_count() is"sv,
+    "no CUDA-capable device"sv,    "No CUDA GPUs are available"sv,
+    "CUDA_ERROR_NO_DEVICE"sv,
 };
 
 constexpr std::array doubtful_phrases{

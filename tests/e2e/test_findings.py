@@ -274,6 +274,14 @@ def test_saturated_cpu_workers_are_named_as_the_likely_cause_of_idling(herd):
     assert "waits for work on the CPU" in message
 
 
+def test_a_job_that_works_on_the_wrong_card_is_not_called_idle_or_cpu_bound(herd):
+    herd.cards("24G", "24G")
+    astray = ["env", "CUDA_VISIBLE_DEVICES=0", *HOLD, "1G", "--work", "--seconds", "6"]
+    errors = herd("run", "--gpu-ids", "1", "--idle-timeout", "4s", "--time", "5m", "--", *astray).stderr
+    assert "the card that it strayed onto" in errors
+    assert "--time 5m" in herd("show", 1).stdout
+
+
 def test_idle_timeout_ends_a_job_that_does_no_gpu_work_but_not_one_that_does_a_little(herd):
     herd.cards("24G", "24G", "24G")
     options = ["--idle-timeout", "4s", "--"]

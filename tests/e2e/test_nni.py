@@ -47,7 +47,7 @@ def test_a_real_experiment_runs_unchanged_as_many_at_once_as_fit(herd, version, 
 
     wait_until(lambda: all(card["used_bytes"] > card["total_bytes"] / 2 for card in herd.sim_cards()))
     held = "GPU 0 is held by job 1" if cards == 1 else "GPUs 0, 1, 2 and 3 are held by jobs 1, 2, 3 and 4"
-    alone = "it runs alone, since no run like it has been measured"
+    alone = "it runs alone, since no run like it has yet succeeded"
     reason = f"{cards} of 5 trials at once: the next needs a whole GPU; {held}; {alone}"
     assert until_message(herd, "s1", held) == reason
     assert reason in " ".join(herd("show", "s1").stdout.split())

@@ -130,6 +130,12 @@ def test_a_job_that_names_its_card_by_the_hosts_number_gets_a_hint(herd):
     assert "first card is always number 0" in job["message"]
 
 
+def test_run_gives_that_hint_too_as_for_a_host_number_behind_the_fence(herd):
+    herd.cards("24G", "24G")
+    done = herd("run", "--fence", "--gpu-ids", "1", "--", "env", "CUDA_VISIBLE_DEVICES=1", *HOLD, status=1)
+    assert "first card is always number 0" in done.stderr
+
+
 def test_the_caps_record_is_enough_when_the_job_says_nothing(herd):
     herd.cards("24G")
     source = "try: hold.Card().allocate(hold.size('6G'))\nexcept hold.CudaError: sys.exit(3)"

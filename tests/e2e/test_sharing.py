@@ -13,7 +13,7 @@ from cards import CONTEXT, failed_allocations, gpus, hold, why_waiting
 from harness import GIB, MIB, PATIENCE, ROOT, alive, kill, shared, stat_of, wait_until
 from sweeps import most_at_once, native, start, trials, until_counts, until_message, use_nni, write
 
-UNMEASURED = "it runs alone, since no run like it has been measured"
+UNMEASURED = "it runs alone, since no run like it has yet succeeded"
 QUIET = ("--shows", "nothing", "--steps", 20)
 GAINS = ("--load", 100)
 LOSES = ("--load", 100, "--thrashes")
@@ -310,7 +310,7 @@ def test_trials_that_show_no_rate_share_a_card_that_is_under_half_used_and_no_fu
     keep(herd, 2, 3, 4)
     sweep_of(herd, paced("1G", "--shows", "nothing", "--load", 40), 4)
     until_counts(herd, "s1", succeeded=1, running=2, waiting=1)
-    until_waiting_says(herd, 4, "% used, and there are too few reports")
+    until_waiting_says(herd, 4, "% used, and too few reports remain")
     assert "joined a card that was under half used" in page_of(herd, "s1")
     finish(herd)
 
@@ -329,7 +329,7 @@ def test_trials_that_leave_the_card_idle_do_not_wait_out_each_others_slow_start(
 def test_trials_that_show_no_rate_do_not_share_a_well_used_card(herd):
     sweep_of(herd, paced("1G", "--shows", "nothing", *GAINS), 3)
     assert most_at_once(finish(herd)) == 1
-    assert "too few reports to measure whether sharing pays" in page_of(herd, "s1")
+    assert "too few reports remain to measure whether sharing pays" in page_of(herd, "s1")
 
 
 @pytest.mark.parametrize("habits", [QUIET, GAINS], ids=["idle", "measured"])
@@ -379,6 +379,11 @@ def test_a_suspended_job_can_be_cancelled_without_waiting_out_its_grace(herd):
     herd("cancel", 3)
     assert not alive(pid)
     assert [herd.show(job)["state"] for job in (2, 3)] == ["running", "cancelled"]
+
+
+def test_resume_does_not_pretend_to_continue_a_suspended_job(herd):
+    suspend_job_3(herd)
+    assert "not paused, but suspended" in herd("resume", 3, status=2).stderr
 
 
 def test_a_suspended_job_goes_on_when_its_neighbour_is_cancelled(herd):

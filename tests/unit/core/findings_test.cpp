@@ -87,7 +87,8 @@ TEST_F(Watched, OutOfMemoryInAStatedShareIsOverCap) {
   world.end(job, refused(3_GiB, 2_GiB, 4_GiB));
   EXPECT_EQ(verdict(job),
             "over-cap: It needed more than its --vram of 4 GiB on GPU 0. It held 3 GiB and could not get "
-            "2 GiB more. Ask for more, or leave --vram out for a whole card.");
+            "2 GiB more. A CUDA context counts too. Submit it with a larger --vram, or with none for a whole "
+            "card.");
   EXPECT_EQ(world.state(job), failed);
 }
 
@@ -233,7 +234,7 @@ TEST_F(Watched, AnOverrunIsAFindingUntilItCutsIntoANeighboursShare) {
   EXPECT_EQ(
       verdict(job),
       "over-cap: It held 13 GiB on GPU 0, past its --vram of 4 GiB and into what was reserved for job 1, "
-      "so it was ended. Ask for more with --vram.");
+      "so it was ended. Submit it with a larger --vram.");
   EXPECT_EQ(world.running(), Jobs{neighbour});
 }
 

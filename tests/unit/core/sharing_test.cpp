@@ -44,7 +44,7 @@ TEST_F(Footprints, WithNothingKnownAJobRunsAloneAndThenTeachesItsKind) {
   const Jobs jobs{world.submit(automatic), world.submit(automatic), world.submit(automatic)};
   EXPECT_EQ(
       world.why(jobs[1]),
-      "needs a whole GPU; GPU 0 is held by job 1; it runs alone, since no run like it has been measured");
+      "needs a whole GPU; GPU 0 is held by job 1; it runs alone, since no run like it has yet succeeded");
 
   run_through(jobs[0], 4_GiB);
   world.pass(10s);
@@ -376,6 +376,26 @@ TEST_F(Footprints, AJobThatIsRefusedCompanyIsNotPassedForEver) {
   }
   EXPECT_GT(passed, 1);
   EXPECT_EQ(world.state(declined), running);
+}
+
+TEST_F(Footprints, TrialsThatFitPassOneThatMustRunAloneButNotForEver) {
+  constexpr int odd_one = 24;
+  world.tuner = [](const effect::Ask& ask) {
+    return event::Proposed{ask.sweep, ask.number == odd_one ? R"({"layers":9})" : R"({"batch":32})"};
+  };
+  world.submit(sweep_with(100, automatic));
+  const JobId odd{odd_one + 1};
+  std::int64_t latest = 0;
+  for (int round = 0; round < 100; ++round) {
+    const Jobs running = world.running();
+    if (running == Jobs{odd}) break;
+    latest = number(running.back());
+    for (const JobId id : running) world.allocate(id, 4_GiB);
+    run_through(running.front(), 4_GiB);
+  }
+  EXPECT_EQ(world.running(), Jobs{odd});
+  EXPECT_GT(latest, number(odd));
+  EXPECT_LE(latest, number(odd) + 20);
 }
 
 TEST_F(Footprints, AnAutoJobsLimitIsItsReservationAndItsPartOfTheRest) {

@@ -49,7 +49,7 @@ TEST_F(Sweeping, RunsItsBudgetAndTellsTheTunerEachResult) {
   EXPECT_EQ(world.job(JobId{2}).trial->params, R"({"x":1})");
   world.exit_with_result(JobId{2}, 0.9);
   world.exit(JobId{1}, 1);
-  EXPECT_EQ(status(), "1 trial at once: its budget has no more");
+  EXPECT_EQ(status(), "1 trial at once: its last trial has started");
   world.exit_with_result(JobId{3}, 0.7);
 
   EXPECT_EQ(world.lessons(), (Lessons{{1, -0.9}, {0, std::nullopt}, {2, -0.7}}));
@@ -63,7 +63,7 @@ TEST_F(Sweeping, DrawsOnlyOneTrialAheadAndSaysWhatLimitsIt) {
   EXPECT_EQ(world.asks(), 3);
   EXPECT_EQ(status(),
             "2 trials at once: the next needs a whole GPU; GPUs 0 and 1 are held by jobs 1 and 2; "
-            "it runs alone, since no run like it has been measured");
+            "it runs alone, since no run like it has yet succeeded");
 }
 
 TEST_F(Sweeping, DoesNotStarveALaterJob) {
