@@ -24,10 +24,12 @@
 namespace gpuherd::gpu {
 namespace {
 
-/// Collects a child that has ended, and says how it did.
-std::string reap(pid_t pid) {
+/// Collects a child and says how it ended. Nothing if it cannot be collected yet.
+std::optional<std::string> reap(pid_t pid) {
   int status = 0;
-  if (::waitpid(pid, &status, WNOHANG) != pid) return "ended";
+  const pid_t found = ::waitpid(pid, &status, WNOHANG);
+  if (found == 0) return std::nullopt;
+  if (found != pid) return "ended";
   if (WIFEXITED(status)) return strfmt("exited with status {}", WEXITSTATUS(status));
   return strfmt("was ended by signal {} ({})", WTERMSIG(status), ::strsignal(WTERMSIG(status)));
 }
@@ -117,8 +119,9 @@ class Sampler::State {
   }
 
   void on_exit() {
-    const std::string ending = reap(pid_);
-    const std::string how = std::exchange(offence_, {}).value_or(ending);
+    const std::optional<std::string> ending = reap(pid_);
+    if (!ending) return;  // The loop can wake early, and will again.
+    const std::string how = std::exchange(offence_, {}).value_or(*ending);
     exit_.reset();
     channel_.reset();
     received_ = {};

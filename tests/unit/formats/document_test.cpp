@@ -55,10 +55,8 @@ TEST(Document, RefusesNumbersThatItWouldChange) {
 
 TEST(Document, ReadsFilesAsEditorsSaveThem) {
   for (const std::string_view text :
-       {"\xEF\xBB\xBF"
-        "a: [1, x]\r\n",
-        "---\na:\n- 1\n- x\n...\n", "a: [1, x]\n---\n", "\t{\n\t\"a\":\t[\n\t\t1,\"x\"\n\t]\n}\n\t\n",
-        "{\"a\":[1,\"x\",],} # note"}) {
+       {"\uFEFFa: [1, x]\r\n", "---\na:\n- 1\n- x\n...\n", "a: [1, x]\n---\n",
+        "\t{\n\t\"a\":\t[\n\t\t1,\"x\"\n\t]\n}\n\t\n", "{\"a\":[1,\"x\",],} # note"}) {
     EXPECT_EQ(read(text), R"({"a":[1,"x"]})") << text;
   }
 }

@@ -50,7 +50,7 @@ TEST_F(Reading, GivesEachCardsFiguresWithoutTheReserve) {
 
   const Device& big = snapshot.devices.at(1);
   EXPECT_EQ(big.index, 1);
-  EXPECT_EQ(big.uuid, parse_json(run("show"))->at("cards").at(1).at("uuid"));
+  EXPECT_EQ(big.uuid, parse_json(run("show"))->at("cards").at(1).value("uuid", ""));
   EXPECT_EQ(big.name, "Big");
   EXPECT_EQ(big.total, 48_GiB);
   EXPECT_EQ(big.reserved, 500_MiB);
