@@ -67,7 +67,8 @@ std::string to_string(const SharingTally& tally) {
   }
   if (tally.most_on_a_card > 1)
     sentences.push_back(strfmt("A card had up to {} at once.", tally.most_on_a_card));
-  if (!tally.limit.empty()) sentences.push_back(strfmt("The last limit on sharing: {}.", tally.limit));
+  if (!tally.limit.empty())
+    sentences.push_back(strfmt("A trial was last kept off a card because {}.", tally.limit));
   return join(sentences, " ");
 }
 

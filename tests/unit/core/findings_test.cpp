@@ -82,6 +82,13 @@ TEST_F(Watched, OutOfMemoryAloneIsTooBigAndIsNotRetried) {
   EXPECT_EQ(world.state(job), failed);
 }
 
+TEST_F(Watched, AJobThatMayHaveHadNeighboursWhileNoDaemonWatchedIsNotTooBig) {
+  const JobId job = start_with_estimate();
+  world.restart();
+  world.end(job, out_of_memory);
+  EXPECT_THAT(verdict(job), StartsWith("crowded-out: "));
+}
+
 TEST_F(Watched, OutOfMemoryInAStatedShareIsOverCap) {
   const JobId job = start({{"vram", "4G"}}, 3_GiB);
   world.end(job, refused(3_GiB, 2_GiB, 4_GiB));

@@ -299,6 +299,18 @@ TEST_F(Company, AnExperimentOutlastsAChangeOfSeriesAndAStalledDriver) {
   EXPECT_EQ(world.suspended(), Jobs{});
 }
 
+TEST_F(Company, AnExperimentEndsThoughAJobNeverKeepsToOneSeries) {
+  learn();
+  const Jobs jobs = submit(2);
+  pass_until([&] { return world.running() == jobs; });
+  for (int step = 0; step < script.milestones / 3; ++step) {
+    world.change_series(jobs[1]);
+    world.pass(script.interval);
+  }
+  EXPECT_FALSE(world.remembered<Pairing>().at(0).paid);
+  EXPECT_EQ(world.suspended(), Jobs{jobs[1]});
+}
+
 TEST_F(Company, ANewSchedulerTakesUpAnExperiment) {
   const Jobs jobs = begin_experiment();
   world.restart();
