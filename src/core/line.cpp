@@ -1,16 +1,11 @@
 #include "core/line.hpp"
 
-#include <algorithm>
-
 namespace gpuherd::core {
 namespace {
 
 bool waits_for_company(const Wait& wait) {
   const auto* gpus = std::get_if<wait::Gpus>(&wait);
-  return gpus != nullptr && gpus->count == 1 &&
-         std::ranges::any_of(gpus->rejections, [](const auto& rejection) {
-           return std::holds_alternative<card::NoGain>(rejection.second);
-         });
+  return gpus != nullptr && gpus->count == 1 && gpus->is_declined();
 }
 
 }  // namespace

@@ -16,9 +16,7 @@ bool has_room(const Sweep& sweep, std::size_t running) {
 
 bool lacks_room(const Wait& wait) {
   const auto* gpus = std::get_if<wait::Gpus>(&wait);
-  return gpus != nullptr && std::ranges::none_of(gpus->rejections, [](const auto& rejection) {
-           return std::holds_alternative<card::NoGain>(rejection.second);
-         });
+  return gpus != nullptr && !gpus->is_declined();
 }
 
 bool leaves_room(const Job& running) {

@@ -135,6 +135,12 @@ std::string keeping(std::optional<JobId> job) {
 
 }  // namespace
 
+bool wait::Gpus::is_declined() const {
+  return std::ranges::any_of(rejections, [](const auto& rejection) {
+    return std::holds_alternative<card::NoGain>(rejection.second);
+  });
+}
+
 std::string_view reason_of(const Wait& wait) {
   constexpr std::array<std::string_view, std::variant_size_v<Wait>> reasons{
       "starting", "paused", "after", "sweep", "obstacle", "driver", "gpus", "cpus", "mem", "mem"};

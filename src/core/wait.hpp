@@ -97,6 +97,9 @@ struct Gpus {
   std::vector<std::pair<int, Rejection>> rejections;  ///< By index.
   bool estimated = false;
   Demand::Alone alone = Demand::Alone::no;
+
+  /// Whether some card has room for it, and declines it only for want of a gain.
+  [[nodiscard]] bool is_declined() const;
 };
 struct Cpus {
   int wanted;

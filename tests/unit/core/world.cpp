@@ -1,7 +1,6 @@
 #include "core/world.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <stdexcept>
 
 #include <gmock/gmock.h>
@@ -22,13 +21,13 @@ T need(Result<T> result) {
   return *std::move(result);
 }
 
+}  // namespace
+
 const Grant* grant_on(const Job& job, const std::string& uuid) {
   const std::vector<Grant>& gpus = job.attempts.back().gpus;
   const auto grant = std::ranges::find(gpus, uuid, &Grant::uuid);
   return grant == gpus.end() ? nullptr : &*grant;
 }
-
-}  // namespace
 
 CardReading empty_card(int index, Bytes capacity) {
   return {.index = index,
@@ -312,142 +311,6 @@ void World::answer(Part from, Event event) {
   answers_.push_back({from, [this, event = std::move(event)] { handle(event); }});
 }
 
-// The store.
-
-void World::carry_out(const effect::SaveJob& save) {
-  const Job& job = save.job;
-  EXPECT_FALSE(has_ended(jobs_.at(job.id).state)) << "job " << number(job.id) << " changed after its end";
-  EXPECT_EQ(job.verdict.has_value(), job.state == JobState::failed) << "every failure has a verdict";
-  if (has_ended(job.state)) {
-    EXPECT_FALSE(attempts_.contains(job.id)) << "job " << number(job.id) << " ended with processes left";
-    EXPECT_EQ(job.message.empty(), job.state == JobState::succeeded) << job.message;
-  }
-  // Each of a job's failures but the last used a retry, and being crowded out earns it three.
-  const int most_retries = std::max(job.request.retries.value_or(0), 3);
-  if (job.retries_used > jobs_.at(job.id).retries_used) {
-    EXPECT_LE(job.retries_used, most_retries);
-    EXPECT_NE(job.attempts.back().verdict, Verdict::too_big) << "what is too big is not run again";
-  } else if (jobs_.at(job.id).state == JobState::running && job.state == JobState::waiting) {
-    EXPECT_LT(job.attempt(), jobs_.at(job.id).attempt()) << "an attempt was repeated and not counted";
-  }
-  jobs_.at(job.id) = job;
-}
-
-void World::carry_out(const effect::SaveSweep& save) { sweeps_[save.sweep.id] = save.sweep; }
-
-void World::carry_out(const effect::AddTrial& add) {
-  EXPECT_TRUE(jobs_.emplace(add.job.id, add.job).second) << "an id was given twice";
-  answer(Part::store, event::TrialStored{add.job});
-}
-
-void World::carry_out(const effect::Retire& retire) {
-  answers_.push_back({Part::store, [this, retire] {
-                        EXPECT_EQ(records_.erase(retire.job), 1) << "an attempt is retired once";
-                        handle(event::Retired{retire.job});
-                      }});
-}
-
-void World::carry_out(const effect::LookUp& wanted) {
-  const JobState state = jobs_.at(wanted.job).state;
-  if (has_ended(state)) answer(Part::store, event::LookedUp{wanted.job, state});
-}
-
-void World::carry_out(const effect::Recall& recall) {
-  event::Recalled recalled{recall.family};
-  for (const effect::Remember& told : remembered_) {
-    if (told.family == recall.family) recalled.lessons.push_back(told.lesson);
-  }
-  answer(Part::store, std::move(recalled));
-}
-
-// The executor.
-
-World::RunningAttempt* World::find_attempt(JobId id, int attempt) {
-  const auto found = attempts_.find(id);
-  return found != attempts_.end() && found->second.job.attempt() == attempt ? &found->second : nullptr;
-}
-
-void World::carry_out(const effect::Start& start) {
-  const Job& job = start.job;
-  check_start(job);
-  Record& record = records_[job.id];
-  if (!refusals_.empty()) {
-    record.outcome = Outcome{.at = now_.wall, .how = refusals_.front()};
-    answer(Part::executor, event::Ended{job.id, *record.outcome});
-    return refusals_.pop_front();
-  }
-  EXPECT_TRUE(begun_.emplace(job.id, job.attempt()).second) << "an attempt started twice";
-  RunningAttempt& attempt = attempts_[job.id] = {.job = job, .limits = start.limits, .script = script(job)};
-  if (!attempt.script) return;
-  allocate(job.id, attempt.script->memory);
-  attempt.load = attempt.script->load;
-  attempt.host = attempt.script->host;
-}
-
-void World::carry_out(const effect::Limit& limit) {
-  if (RunningAttempt* attempt = find_attempt(limit.job, limit.attempt)) attempt->limits = limit.limits;
-}
-
-void World::carry_out(const effect::Suspend& suspend) {
-  RunningAttempt* attempt = find_attempt(suspend.job, suspend.attempt);
-  if (attempt == nullptr) return;
-  const Job& job = attempt->job;
-  const Needs& needs = job.request.needs;
-  EXPECT_TRUE(needs.vram.kind == Vram::Kind::automatic && needs.gpus == 1 && job.client.empty())
-      << "job " << number(job.id) << " may not be suspended";
-  EXPECT_NE(std::exchange(attempt->suspended, suspend.suspended), suspend.suspended);
-  suspensions_ += suspend.suspended ? 1 : 0;
-}
-
-void World::carry_out(const effect::Stop& stop) {
-  answers_.push_back({Part::executor, [this, stop] {
-                        if (find_attempt(stop.job, stop.attempt) == nullptr) return;
-                        finish_attempt(stop.job,
-                                       {.how = Exit{.signal = SIGTERM}, .stopped = StopCause::asked});
-                      }});
-}
-
-// The driver. A late answer describes the cards as they were when it was asked for.
-
-void World::carry_out(const effect::Read& /*read*/) {
-  EXPECT_FALSE(std::exchange(reading_, true)) << "readings pile up";
-  ++readings_;
-  answers_.push_back({Part::driver, [this, reading = read_cards()] {
-                        reading_ = false;
-                        last_reading_ = reading;
-                        handle(event::Read{reading});
-                      }});
-}
-
-Reading World::read_cards() const {
-  if (cards_.empty()) return {.driver = {DriverState::absent, "this machine has no GPU driver"}};
-  Reading reading{.driver = {DriverState::ok}, .cards = cards_, .available_ram = setup_.mem};
-  for (const auto& [id, attempt] : attempts_)
-    reading.available_ram = excess(*reading.available_ram, attempt.host.ram);
-  for (CardReading& card : reading.cards) {
-    std::vector<GpuProcess> processes = card.processes.value_or(std::vector<GpuProcess>());
-    for (const auto& [id, attempt] : attempts_) {
-      if (attempt.memory == Bytes{} || grant_on(attempt.job, card.uuid) == nullptr) continue;
-      const int load = attempt.suspended ? 0 : attempt.load;
-      const int pid = 100'000 + static_cast<int>(number(id));
-      processes.push_back({.pid = pid, .memory = attempt.memory, .utilization = load, .job = id});
-      if (card.utilization) card.utilization = std::min(*card.utilization + load, 100);
-    }
-    for (const GpuProcess& process : processes) *card.used += *process.memory;
-    if (card.processes) card.processes = std::move(processes);
-  }
-  return reading;
-}
-
-// The tuner. A late answer is the one that it had when it was asked.
-
-void World::carry_out(const effect::Ask& ask) {
-  ++asks_;
-  answer(Part::tuner, tuner(ask));
-}
-
-void World::carry_out(const effect::Tell& tell) { lessons_.emplace_back(tell.number, tell.loss); }
-
 // What can be seen.
 
 const Job& World::job(JobId id) const {
@@ -486,104 +349,6 @@ std::vector<JobId> World::trials(SweepId id) const {
     if (job.sweep() == id) ids.push_back(trial);
   }
   return ids;
-}
-
-// The promises.
-
-void World::check_start(const Job& job) const {
-  SCOPED_TRACE(strfmt("at the start of job {}", job.id));
-  EXPECT_FALSE(records_.contains(job.id)) << "its last attempt is not retired";
-  EXPECT_FALSE(job.paused);
-  if (job.sweep()) {
-    const Sweep& owner = sweep(*job.sweep());
-    int siblings = 0;
-    for (const auto& [id, other] : attempts_) siblings += other.job.sweep() == owner.id ? 1 : 0;
-    EXPECT_EQ(owner.state, SweepState::running);
-    EXPECT_LT(siblings, owner.concurrency.value_or(max_concurrency));
-  }
-  if (setup_.executor_picks_cards) return;
-
-  const Needs& needs = job.request.needs;
-  int cpus = needs.cpus.value_or(0);
-  Bytes mem = needs.mem.value_or(Bytes{});
-  for (const auto& [id, other] : attempts_) {
-    cpus += other.job.request.needs.cpus.value_or(0);
-    mem += other.job.request.needs.mem.value_or(Bytes{});
-  }
-  EXPECT_LE(cpus, setup_.cpus);
-  EXPECT_LE(mem, setup_.mem);
-  EXPECT_EQ(std::ssize(job.attempts.back().gpus), *needs.gpus) << "no silent fallback";
-  for (const Grant& grant : job.attempts.back().gpus) check_grant(job, grant);
-}
-
-void World::check_grant(const Job& job, const Grant& grant) const {
-  SCOPED_TRACE(strfmt("on GPU {}", grant.index));
-  const CardReading& card = last_reading_.cards.at(static_cast<std::size_t>(grant.index));
-  EXPECT_FALSE(card.fault || card.unusable);
-  EXPECT_TRUE(may_use(demand_of(job.request.needs), card));
-
-  Bytes promised = grant.reserved;
-  for (const GpuProcess& process : card.processes.value_or(std::vector<GpuProcess>())) {
-    if (!process.job) promised += *process.memory;
-  }
-  for (const auto& [id, other] : attempts_) {
-    const Grant* neighbour = grant_on(this->job(id), grant.uuid);
-    if (neighbour == nullptr) continue;
-    EXPECT_FALSE(grant.whole || neighbour->whole || card.exclusive) << "shared with job " << number(id);
-    promised += neighbour->reserved;
-  }
-  EXPECT_LE(promised, *card.capacity) << "the card is promised twice";
-}
-
-void World::check_live_work() const {
-  for (const Job* live : scheduler_.jobs()) {
-    const Job& stored = jobs_.at(live->id);
-    if (live->state != stored.state || live->paused != stored.paused || live->request != stored.request)
-      ADD_FAILURE() << "job " << number(live->id) << " has changed and was not saved";
-    if (live->state == JobState::waiting && why(live->id).empty())
-      ADD_FAILURE() << "job " << number(live->id) << " waits with no reason";
-  }
-  for (const Sweep* live : scheduler_.sweeps()) {
-    if (scheduler_.status_of(live->id).empty()) ADD_FAILURE() << to_string(live->id) << " has no status";
-  }
-}
-
-void World::check_shared_card(const CardReading& card) const {
-  int jobs = 0;
-  int at_work = 0;
-  int unlimited = 0;
-  Bytes limits;
-  Bytes owed;  // What a job already holds cannot be taken back.
-  for (const auto& [id, attempt] : attempts_) {
-    const Grant* grant = grant_on(job(id), card.uuid);
-    if (grant == nullptr) continue;
-    const auto place = static_cast<std::size_t>(grant - job(id).attempts.back().gpus.data());
-    const std::optional<Bytes> limit = attempt.limits ? attempt.limits->at(place) : std::nullopt;
-    ++jobs;
-    at_work += attempt.suspended ? 0 : 1;
-    // A trial that is thought to need no card is promised nothing, and is not limited.
-    unlimited += limit || grant_on(attempt.job, card.uuid)->reserved == Bytes{} ? 0 : 1;
-    limits += limit.value_or(Bytes{});
-    owed += std::max(grant->reserved, attempt.peak);
-  }
-  // The scheduler may not know yet that the job which it let run was refused.
-  if (jobs > 0 && at_work == 0 && !held_.contains(Part::executor))
-    ADD_FAILURE() << "every job on GPU " << card.index << " is suspended";
-  if (jobs < 2) return;
-  if (unlimited > 0) ADD_FAILURE() << "a job shares GPU " << card.index << " with no limit";
-  if (limits > std::max(*card.capacity, owed))
-    ADD_FAILURE() << "the limits on GPU " << card.index << " sum to " << to_string(limits);
-}
-
-/// With every answer in, "about to start" is no reason.
-void World::check_nothing_is_stuck() const {
-  if (!answers_.empty()) return;
-  for (const Job* live : scheduler_.jobs()) {
-    const bool stuck = live->state == JobState::waiting
-                           ? reason_of(scheduler_.wait_of(live->id)) == "starting"
-                           : !attempts_.contains(live->id);
-    if (stuck) ADD_FAILURE() << "job " << number(live->id) << " is stuck as " << to_string(live->state);
-  }
 }
 
 }  // namespace gpuherd::core

@@ -10,6 +10,9 @@
 
 namespace gpuherd::core {
 
+/// What its latest attempt has on that card, or null.
+const Grant* grant_on(const Job& job, const std::string& uuid);
+
 /// A healthy, empty card whose UUID is `GPU-a` for index 0, `GPU-b` for 1, and so on.
 CardReading empty_card(int index, Bytes capacity = 24_GiB);
 
