@@ -6,6 +6,7 @@
 
 #include "base/overloaded.hpp"
 #include "core/scheduler.hpp"
+#include "core/sweep_spec.hpp"
 
 namespace gpuherd::bench {
 namespace {

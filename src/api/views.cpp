@@ -3,6 +3,7 @@
 #include "base/json.hpp"
 #include "base/names.hpp"
 #include "core/spec_json.hpp"
+#include "core/sweep_spec.hpp"
 
 namespace gpuherd::api {
 namespace {

@@ -35,7 +35,9 @@ int default_gpus() {
 /// The API's sweep, as far as it is known before it runs, and the first trial.
 Json plan_json(const formats::SweepFile& plan, const std::string& folder) {
   const core::SweepSpec& spec = plan.spec;
-  const std::string params = search::make_sampler(spec.search)->ask(0).value_or("{}");
+  const search::Answer first = search::make_sampler(spec.search)->ask(0);
+  const auto* proposal = std::get_if<search::Proposal>(&first);
+  const std::string params = proposal != nullptr ? proposal->params : "{}";
   const auto command = formats::expand_command(spec, {.params = params, .id = 1, .dir = "TRIAL_DIR"});
   return {{"name", spec.name},
           {"state", nullptr},

@@ -6,6 +6,7 @@
 
 #include "core/lesson.hpp"
 #include "core/sweep.hpp"
+#include "search/curve.hpp"
 
 // All that the scheduler can ask of the world. They must be carried out in order.
 
@@ -21,6 +22,10 @@ struct SaveJob {
   Job job;
 };
 struct SaveSweep {
+  Sweep sweep;
+};
+/// Store the sweep's new spec, and have its tuner draw from the new space.
+struct ChangeSpace {
   Sweep sweep;
 };
 /// Expand the command, store the job, and answer `TrialStored` once it is on disk.
@@ -82,17 +87,25 @@ struct Ask {
   SweepId sweep;
   int number;
 };
+/// The trial has ended.
 struct Tell {
+  Job trial;
+};
+/// A running trial's next reports. Each attempt's curve comes from its start, also after an adoption.
+struct Follow {
   SweepId sweep;
   int number;
-  std::optional<double> loss;
+  JobId job;
+  int attempt;
+  std::vector<search::CurvePoint> curve;
 };
 
 }  // namespace effect
 
-using Effect = std::variant<effect::SaveJob, effect::SaveSweep, effect::AddTrial, effect::Retire,
-                            effect::LookUp, effect::Remember, effect::Recall, effect::Start, effect::Limit,
-                            effect::Suspend, effect::Stop, effect::Read, effect::Ask, effect::Tell>;
+using Effect =
+    std::variant<effect::SaveJob, effect::SaveSweep, effect::ChangeSpace, effect::AddTrial, effect::Retire,
+                 effect::LookUp, effect::Remember, effect::Recall, effect::Start, effect::Limit,
+                 effect::Suspend, effect::Stop, effect::Read, effect::Ask, effect::Tell, effect::Follow>;
 using Effects = std::vector<Effect>;
 
 }  // namespace gpuherd::core

@@ -10,6 +10,7 @@
 #include "core/reading.hpp"
 #include "core/sweep.hpp"
 #include "core/vitals.hpp"
+#include "search/curve.hpp"
 
 // All that can happen, as far as the scheduler knows. An event about a job or sweep that it no longer
 // holds is harmless, since answers can come late.
@@ -52,6 +53,11 @@ struct AmendSweep {
   std::optional<int> trials;
   std::optional<int> concurrency;
 };
+/// The spec differs from the sweep's only in its space, and in how the parameters are spelled.
+struct ChangeSpace {
+  SweepId sweep;
+  std::shared_ptr<const SweepSpec> spec;
+};
 struct ReadingWanted {};
 
 // From the driver. Each `effect::Read` gets one `Read`, perhaps after a `Stalled`.
@@ -64,6 +70,7 @@ struct Stalled {};
 struct Reported {
   JobId job;
   Reports reports;
+  std::vector<search::CurvePoint> curve;  ///< The new reports of the metric that early stopping follows.
 };
 struct Progressed {
   JobId job;
@@ -106,16 +113,30 @@ struct StorageChanged {
   std::optional<std::string> error;
 };
 
-// From tuners, which may answer late or unasked. One stops a trial with `Interrupt`.
+// From tuners, which may answer late or unasked.
 struct Proposed {
   SweepId sweep;
   std::string params;
+  std::string memo;
 };
 struct NothingForNow {
   SweepId sweep;
 };
 struct Exhausted {
   SweepId sweep;
+  std::int64_t skipped = 0;  ///< The points that cannot fit,
+  bool counted_all = true;   ///< or as many of them as were counted.
+};
+struct TargetReached {
+  SweepId sweep;
+  JobId job;
+  double result;
+};
+struct Prune {
+  JobId job;
+  int attempt;
+  std::string why;
+  std::optional<Cut> cut;
 };
 struct TunerFailed {
   SweepId sweep;
@@ -125,10 +146,11 @@ struct TunerFailed {
 }  // namespace event
 
 using Event = std::variant<event::Admitted, event::Tick, event::Interrupt, event::PauseJob, event::AmendJob,
-                           event::CancelSweep, event::PauseSweep, event::AmendSweep, event::ReadingWanted,
-                           event::Read, event::Stalled, event::Reported, event::Progressed, event::Measured,
-                           event::Recovered, event::Noted, event::Ended, event::Recalled, event::TrialStored,
-                           event::Retired, event::LookedUp, event::StorageChanged, event::Proposed,
-                           event::NothingForNow, event::Exhausted, event::TunerFailed>;
+                           event::CancelSweep, event::PauseSweep, event::AmendSweep, event::ChangeSpace,
+                           event::ReadingWanted, event::Read, event::Stalled, event::Reported,
+                           event::Progressed, event::Measured, event::Recovered, event::Noted, event::Ended,
+                           event::Recalled, event::TrialStored, event::Retired, event::LookedUp,
+                           event::StorageChanged, event::Proposed, event::NothingForNow, event::Exhausted,
+                           event::TargetReached, event::Prune, event::TunerFailed>;
 
 }  // namespace gpuherd::core

@@ -58,6 +58,7 @@ void begin_attempt(Job& job, std::vector<Grant> gpus, Time at) {
   job.state = JobState::running;
   job.attempts.push_back({.gpus = std::move(gpus), .started_at = at});
   job.reports = {};
+  if (job.trial) job.trial->cut.reset();
 }
 
 void reopen(Job& job) {
@@ -87,12 +88,6 @@ Job replay_of(const Job& job) {
     replay.trial->interrupted = false;
   }
   return replay;
-}
-
-std::optional<double> loss_of(const Job& job) {
-  const bool counts = job.state == JobState::succeeded || job.state == JobState::pruned;
-  if (!counts || !job.sweep() || !job.reports.objective) return std::nullopt;
-  return job.trial->metric.goal == Goal::maximize ? -*job.reports.objective : *job.reports.objective;
 }
 
 std::vector<std::string_view> words_of(const std::vector<std::string>& command) {

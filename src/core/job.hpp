@@ -8,7 +8,10 @@
 #include <vector>
 
 #include "core/context.hpp"
-#include "core/sweep_spec.hpp"
+#include "core/criteria.hpp"
+#include "core/dialect.hpp"
+#include "core/ids.hpp"
+#include "core/request.hpp"
 
 namespace gpuherd::core {
 
@@ -76,15 +79,26 @@ struct Attempt {
   bool operator==(const Attempt&) const = default;
 };
 
+/// How far a trial had come when early stopping ended it, and how it stood there. Lower is better.
+struct Cut {
+  double step = 0;
+  double loss = 0;
+
+  bool operator==(const Cut&) const = default;
+};
+
 /// What makes a job a trial.
 struct Trial {
   SweepId sweep{};
   int number = 0;      ///< In the order drawn, from 0.
   std::string params;  ///< A JSON object, opaque to the core.
   MetricSpec metric;
-  SweepSpec::Dialect dialect = SweepSpec::Dialect::native;
+  Dialect dialect = Dialect::native;
   bool replayed = false;     ///< It repeats that trial, and is no part of the sweep.
   bool interrupted = false;  ///< Its sweep stopped before it could finish. Resuming runs it again.
+  std::string memo;          ///< From its tuner, and opaque too.
+  Criteria criteria;
+  std::optional<Cut> cut;
 
   bool operator==(const Trial&) const = default;
 };
@@ -96,6 +110,9 @@ struct Reports {
   std::optional<std::int64_t> done;
   std::optional<std::int64_t> total;
   int extra_finals = 0;
+  std::vector<std::optional<double>> other_objectives;  ///< In the order of its `Criteria`, or none yet.
+  bool final = false;                                   ///< It has given a final result.
+  bool followed = false;                                ///< It has reported the metric of early stopping.
 
   bool operator==(const Reports&) const = default;
 };
@@ -151,9 +168,6 @@ void reopen(Job& job);
 
 /// A new job that repeats `job` on cards of its own. The caller gives it an id.
 Job replay_of(const Job& job);
-
-/// What a tuner minimises, for a trial that has ended with a usable result.
-std::optional<double> loss_of(const Job& job);
 
 /// A command's arguments, or those of the line that it hands to a shell, split at spaces.
 std::vector<std::string_view> words_of(const std::vector<std::string>& command);

@@ -2,7 +2,20 @@
 
 #include <algorithm>
 
+#include "core/sweep_spec.hpp"
+
 namespace gpuherd::core {
+namespace {
+
+/// The most that a job with `demand` could ever hold on one card.
+std::optional<Bytes> room_for(const Demand& demand, const Resources& resources) {
+  const Bytes largest = resources.largest_card(demand);
+  if (largest == Bytes{}) return std::nullopt;
+  const Bytes share = demand.vram.shares() ? demand.vram.on_card_of(largest) : Bytes{};
+  return share == Bytes{} ? largest : share;
+}
+
+}  // namespace
 
 Scheduler::Scheduler(const Config& config)
     : config_(config), last_job_(config.last_job), machine_(config.cpus, config.mem) {}
@@ -74,6 +87,7 @@ void Scheduler::start(LiveJob& live, std::vector<Grant> gpus) {
   effect::Start start;
   if (const std::vector<Grant>& cards = job.attempts.back().gpus; !cards.empty()) {
     take_seats(live, demand, before);
+    if (LiveSweep* sweep = sweep_of(job)) sweep->sweep.room = room_for(demand, before);
     const Resources after = machine_.resources();
     live.running->limits = start.limits = limits_for(job, after);
     revise_limits(after);  // Its neighbours' come first, so that its room is there when it starts.

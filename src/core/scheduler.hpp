@@ -24,7 +24,8 @@ struct Moment {
 /// and holds only unfinished jobs and live sweeps.
 ///
 /// Its handlers are in several files, each named before its part of the class: they start jobs, follow a
-/// job through its life, keep sweeps supplied, watch the cards, learn footprints, and share cards.
+/// job through its life, keep sweeps supplied, hear their tuners, watch the cards, learn footprints, and
+/// share cards.
 class Scheduler {
  public:
   struct Config {
@@ -100,6 +101,7 @@ class Scheduler {
     bool tuner_is_dry = false;  ///< Its tuner had nothing, and has been told nothing since.
     bool exhausted = false;     ///< Its tuner has proposed all that it ever will.
     std::optional<Wait> limit;  ///< What last held a trial back.
+    int stale_below = 0;        ///< Trials with lower numbers may have been drawn from an earlier space.
   };
 
   /// A failed attempt whose verdict waits for a reading begun after its end.
@@ -144,11 +146,8 @@ class Scheduler {
   void on(event::CancelSweep cancel);
   void on(event::PauseSweep pause);
   void on(event::AmendSweep amend);
+  void on(event::ChangeSpace change);
   void on(event::TrialStored stored);
-  void on(event::Proposed proposed);
-  void on(event::NothingForNow nothing);
-  void on(event::Exhausted exhausted);
-  void on(event::TunerFailed failed);
   LiveSweep* find(SweepId id);
   LiveSweep* sweep_of(const Job& job);
   void tend_sweeps();
@@ -156,8 +155,17 @@ class Scheduler {
   void offer_next_trial(LiveSweep& live);
   void end_sweep(LiveSweep& live, SweepEnding ending);
   void interrupt_trials(const std::set<JobId>& trials);
+  void drop_if_stale(LiveSweep& live, JobId trial);
   void learn_from(LiveSweep& live, const LiveJob& trial);
   void learn_gpu_use(LiveSweep& live, GpuUse use, JobId evidence);
+
+  // scheduler_tuners.cpp
+  void on(event::Proposed proposed);
+  void on(event::NothingForNow nothing);
+  void on(event::Exhausted exhausted);
+  void on(event::TargetReached reached);
+  void on(event::Prune prune);
+  void on(event::TunerFailed failed);
 
   // scheduler_readings.cpp
   void on(event::ReadingWanted);

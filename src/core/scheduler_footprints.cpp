@@ -2,6 +2,7 @@
 
 #include "core/findings.hpp"
 #include "core/scheduler.hpp"
+#include "core/sweep_spec.hpp"
 
 namespace gpuherd::core {
 namespace {

@@ -182,8 +182,12 @@ void Scheduler::interrupt(LiveJob& live, Interruption why) {
 
 void Scheduler::on(event::Reported reported) {
   LiveJob* live = find(reported.job);
-  if (live != nullptr && live->job.state == JobState::running)
-    live->job.reports = std::move(reported.reports);
+  if (live == nullptr || live->job.state != JobState::running) return;
+  Job& job = live->job;
+  job.reports = std::move(reported.reports);
+  if (reported.curve.empty() || !job.sweep()) return;
+  effects_.emplace_back(
+      effect::Follow{*job.sweep(), job.trial->number, job.id, job.attempt(), std::move(reported.curve)});
 }
 
 void Scheduler::on(event::Noted noted) {

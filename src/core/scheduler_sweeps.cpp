@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "core/scheduler.hpp"
+#include "core/sweep_spec.hpp"
 
 namespace gpuherd::core {
 namespace {
@@ -50,9 +51,9 @@ void Scheduler::tend(LiveSweep& live) {
   Sweep& sweep = live.sweep;
   if (const std::optional<Time> deadline = sweep.deadline();
       !sweep.ending && deadline && *deadline <= now_.wall) {
-    end_sweep(live, {SweepState::finished,
-                     strfmt("Reached its time limit of {}, after {}.",
-                            duration_text(*sweep.spec->max_duration), counted(sweep.drawn, "trial"))});
+    end_sweep(live, {SweepState::finished, strfmt("Reached its time limit of {}, after {}.",
+                                                  duration_text(*sweep.spec->max_duration),
+                                                  counted(sweep.drawn - sweep.refunded, "trial"))});
   }
   offer_next_trial(live);
 
@@ -120,7 +121,7 @@ void Scheduler::interrupt_trials(const std::set<JobId>& trials) {
 void Scheduler::learn_from(LiveSweep& live, const LiveJob& trial) {
   const Job& job = trial.job;
   if (job.trial->interrupted) return;
-  effects_.emplace_back(effect::Tell{live.sweep.id, job.trial->number, loss_of(job)});
+  effects_.emplace_back(effect::Tell{job});
   live.tuner_is_dry = false;
   live.told_since_asked = true;
   if (job.state == JobState::succeeded && !job.attempts.back().peak_vram &&
@@ -175,51 +176,46 @@ void Scheduler::on(event::AmendSweep amend) {
 
   if (live->next) leave_line(jobs_.at(*live->next));
   std::set<JobId> past_budget = live->waiting;
-  std::erase_if(past_budget,
-                [&](JobId id) { return jobs_.at(id).job.trial->number < amend.trials.value_or(max_trials); });
+  std::erase_if(past_budget, [&](JobId id) { return live->sweep.affords(jobs_.at(id).job.trial->number); });
   interrupt_trials(past_budget);
 }
 
-void Scheduler::on(event::Proposed proposed) {
-  LiveSweep* live = find(proposed.sweep);
+void Scheduler::on(event::ChangeSpace change) {
+  LiveSweep* live = find(change.sweep);
   if (live == nullptr) return;
-  live->asked = live->tuner_is_dry = false;
-  if (live->sweep.ending || !live->sweep.has_budget()) return;
-  ++live->unstored;
-  effects_.emplace_back(
-      effect::AddTrial{draw_trial(live->sweep, new_job_id(), std::move(proposed.params), now_.wall)});
+  live->sweep.spec = std::move(change.spec);
+  live->stale_below = live->sweep.drawn + (live->asked ? 1 : 0);
+  live->tuner_is_dry = false;
+  live->told_since_asked = true;
+  if (std::exchange(live->exhausted, false)) {
+    live->sweep.ending.reset();
+    live->sweep.skipped = 0;
+  }
+  effects_.emplace_back(effect::ChangeSpace{live->sweep});
+  for (const JobId id : std::vector(live->waiting.begin(), live->waiting.end())) drop_if_stale(*live, id);
   effects_.emplace_back(effect::SaveSweep{live->sweep});
+}
+
+void Scheduler::drop_if_stale(LiveSweep& live, JobId trial) {
+  LiveJob& job = jobs_.at(trial);
+  if (job.job.trial->number >= live.stale_below || !job.job.attempts.empty() ||
+      search::is_in_space(live.sweep.spec->search, job.job.trial->params)) {
+    return;
+  }
+  ++live.sweep.refunded;
+  interrupt(job, {JobState::cancelled,
+                  "Dropped before it ran, since its sweep's new space does not hold it. "
+                  "It uses no budget."});
 }
 
 void Scheduler::on(event::TrialStored stored) {
   LiveSweep& live = *sweep_of(stored.job);
   const JobId id = stored.job.id;
   --live.unstored;
-  const bool past_budget = stored.job.trial->number >= live.sweep.trials.value_or(max_trials);
+  const bool past_budget = !live.sweep.affords(stored.job.trial->number);
   admit(std::move(stored.job));
-  if (past_budget || (live.sweep.ending && !live.exhausted)) interrupt_trials({id});
-}
-
-void Scheduler::on(event::NothingForNow nothing) {
-  LiveSweep* live = find(nothing.sweep);
-  if (live == nullptr) return;
-  live->asked = false;
-  live->tuner_is_dry = !live->told_since_asked;
-}
-
-void Scheduler::on(event::Exhausted exhausted) {
-  LiveSweep* live = find(exhausted.sweep);
-  if (live == nullptr || live->sweep.ending) return;
-  live->exhausted = true;
-  live->sweep.ending = {SweepState::finished, strfmt("The search space is exhausted after {}.",
-                                                     counted(live->sweep.drawn, "trial"))};
-  effects_.emplace_back(effect::SaveSweep{live->sweep});
-}
-
-void Scheduler::on(event::TunerFailed failed) {
-  LiveSweep* live = find(failed.sweep);
-  if (live != nullptr && !live->sweep.ending)
-    end_sweep(*live, {SweepState::failed, "Its tuner failed: " + failed.why});
+  if (past_budget || (live.sweep.ending && !live.exhausted)) return interrupt_trials({id});
+  drop_if_stale(live, id);
 }
 
 std::string Scheduler::status_of(SweepId id) const {

@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "core/sweep_spec.hpp"
 
 namespace gpuherd::core {
 namespace {
@@ -29,6 +30,29 @@ Result<std::optional<int>> bound_from(const Json& spec, const char* key, int mos
   const std::optional<std::int64_t> value = optional_member<std::int64_t>(spec, key);
   if (value && (*value < 1 || *value > most)) return bad_input("{} must be from 1 to {}", key, most);
   return std::optional<int>(value);
+}
+
+/// What a sweep may have beyond the plainest one. It is left out where unused.
+void add_extras(Json& json, const SweepSpec& spec) {
+  if (!spec.flags.empty()) json["flags"] = spec.flags;
+  if (spec.criteria != Criteria{}) json["criteria"] = criteria_json(spec.criteria);
+  if (spec.warm_start) json["warm_start"] = to_string(*spec.warm_start);
+  if (spec.target) json["target"] = *spec.target;
+  if (!spec.warnings.empty()) json["warnings"] = spec.warnings;
+}
+
+Status read_extras(const Json& json, SweepSpec& spec) {
+  spec.flags = json.value("flags", spec.flags);
+  spec.criteria = GPUHERD_TRY(criteria_from(json.value("criteria", Json())));
+  if (const auto earlier = optional_member<std::string>(json, "warm_start")) {
+    spec.warm_start = parse_sweep_id(*earlier);
+    if (!spec.warm_start) return bad_input("warm_start must be a sweep's id, such as s1");
+  }
+  spec.target = optional_member<double>(json, "target");
+  spec.warnings = json.value("warnings", spec.warnings);
+  if (spec.stopping.has_value() != spec.criteria.followed.has_value())
+    return bad_input("early stopping takes both a rule and a metric to follow");
+  return {};
 }
 
 }  // namespace
@@ -87,30 +111,64 @@ Json metric_json(const MetricSpec& metric) {
           {"use", metric.use_last ? "last" : "best"}};
 }
 
+Json placed_metric_json(const MetricSpec& metric) {
+  Json json = metric_json(metric);
+  if (!metric.place.empty()) json["place"] = metric.place;
+  return json;
+}
+
 MetricSpec metric_from(const Json& json) {
   return {.name = json.at("name").get<std::string>(),
           .goal = json.at("goal") == "maximize" ? Goal::maximize : Goal::minimize,
           .regex = optional_member<std::string>(json, "regex").value_or(""),
           .step = optional_member<std::string>(json, "step").value_or(""),
-          .use_last = optional_member<std::string>(json, "use") == "last"};
+          .use_last = optional_member<std::string>(json, "use") == "last",
+          .place = json.value("place", "")};
+}
+
+Json criteria_json(const Criteria& criteria) {
+  Json json;
+  for (const MetricSpec& objective : criteria.objectives)
+    json["objectives"].push_back(placed_metric_json(objective));
+  for (const Constraint& constraint : criteria.constraints)
+    json["constraints"].push_back({{"text", to_string(constraint)}, {"place", constraint.place}});
+  if (criteria.followed) json["followed"] = placed_metric_json(*criteria.followed);
+  return json;
+}
+
+Result<Criteria> criteria_from(const Json& json) {
+  Criteria criteria;
+  if (json.is_null()) return criteria;
+  for (const Json& objective : json.value("objectives", Json::array()))
+    criteria.objectives.push_back(metric_from(objective));
+  for (const Json& constraint : json.value("constraints", Json::array())) {
+    criteria.constraints.push_back(GPUHERD_TRY(parse_constraint(constraint.at("text").get<std::string>())));
+    criteria.constraints.back().place = constraint.value("place", "");
+  }
+  if (json.contains("followed")) criteria.followed = metric_from(json.at("followed"));
+  if (criteria.objectives.size() >= max_objectives || criteria.constraints.size() > max_constraints)
+    return bad_input("a sweep takes up to {} objectives and {} constraints", max_objectives, max_constraints);
+  return criteria;
 }
 
 Json sweep_spec_json(const SweepSpec& spec) {
-  return {{"dialect", spec.dialect == SweepSpec::Dialect::nni ? "nni" : "native"},
-          {"name", spec.name},
-          {"command", command_json(spec.command)},
-          {"metric", metric_json(spec.metric)},
-          {"search", search::config_json(spec.search)},
-          {"options", options_json(options_of(spec.request))},
-          {"trials", or_null(spec.trials)},
-          {"concurrency", or_null(spec.concurrency)},
-          {"trials_per_gpu", or_null(spec.trials_per_gpu)},
-          {"max_duration", spec.max_duration ? Json(duration_text(*spec.max_duration)) : Json()}};
+  Json json{{"dialect", spec.dialect == Dialect::nni ? "nni" : "native"},
+            {"name", spec.name},
+            {"command", command_json(spec.command)},
+            {"metric", placed_metric_json(spec.metric)},
+            {"search", search::config_json(spec.search)},
+            {"options", options_json(options_of(spec.request))},
+            {"trials", or_null(spec.trials)},
+            {"concurrency", or_null(spec.concurrency)},
+            {"trials_per_gpu", or_null(spec.trials_per_gpu)},
+            {"max_duration", spec.max_duration ? Json(duration_text(*spec.max_duration)) : Json()}};
+  add_extras(json, spec);
+  return json;
 }
 
 Result<SweepSpec> sweep_spec_from(const Json& json) {
   SweepSpec spec;
-  spec.dialect = json.at("dialect") == "nni" ? SweepSpec::Dialect::nni : SweepSpec::Dialect::native;
+  spec.dialect = json.at("dialect") == "nni" ? Dialect::nni : Dialect::native;
   spec.name = json.at("name").get<std::string>();
   spec.command = GPUHERD_TRY(command_from(json.at("command")));
   spec.metric = metric_from(json.at("metric"));
@@ -123,6 +181,7 @@ Result<SweepSpec> sweep_spec_from(const Json& json) {
   if (const auto limit = optional_member<std::string>(json, "max_duration")) {
     spec.max_duration = GPUHERD_TRY(parse_duration(*limit));
   }
+  GPUHERD_TRY(read_extras(json, spec));
   return spec;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "core/sweep_spec.hpp"
 
 namespace gpuherd::core {
 namespace {
@@ -76,6 +77,8 @@ std::string_view to_string(SweepState state) { return states[state]; }
 
 std::optional<SweepState> parse_sweep_state(std::string_view name) { return states.find(name); }
 
+bool Sweep::affords(int number) const { return number - refunded < trials.value_or(max_trials); }
+
 std::optional<Time> Sweep::deadline() const {
   if (!spec->max_duration || !running_since) return std::nullopt;
   return *running_since + *spec->max_duration - spent;
@@ -83,12 +86,13 @@ std::optional<Time> Sweep::deadline() const {
 
 Sweep new_sweep(SweepSpec spec, std::shared_ptr<const Context> context, bool gpus_stated, Time now) {
   const Needs& needs = spec.request.needs;
-  const bool may_not_use_gpu = spec.dialect == SweepSpec::Dialect::nni && !gpus_stated && needs.gpus > 0 &&
+  const bool may_not_use_gpu = spec.dialect == Dialect::nni && !gpus_stated && needs.gpus > 0 &&
                                needs.vram.kind == Vram::Kind::automatic;
   Sweep sweep{.context = std::move(context),
               .trials = spec.trials,
               .concurrency = spec.concurrency,
               .gpu_use = may_not_use_gpu ? GpuUse::unknown : GpuUse::presumed,
+              .warnings = spec.warnings,
               .running_since = now,
               .submitted_at = now};
   // Its trials take this name, so it must be one that a job may have.
@@ -108,6 +112,7 @@ void set_state(Sweep& sweep, SweepState state, Time now) {
 void reopen(Sweep& sweep, Time now) {
   set_state(sweep, SweepState::running, now);
   sweep.ending.reset();
+  sweep.skipped = 0;
   sweep.failures = {.first_trial = sweep.drawn};
 }
 
@@ -148,7 +153,7 @@ void watch_failures(Sweep& sweep, const Job& trial) {
                          which, trial.id, *trial.verdict, trial.message, sweep.id)};
 }
 
-Job draw_trial(Sweep& sweep, JobId id, std::string params, Time now) {
+Job draw_trial(Sweep& sweep, JobId id, std::string params, std::string memo, Time now) {
   const SweepSpec& spec = *sweep.spec;
   Job job{.id = id,
           .command = spec.command,
@@ -160,7 +165,9 @@ Job draw_trial(Sweep& sweep, JobId id, std::string params, Time now) {
                     .number = sweep.drawn++,
                     .params = std::move(params),
                     .metric = spec.metric,
-                    .dialect = spec.dialect};
+                    .dialect = spec.dialect,
+                    .memo = std::move(memo),
+                    .criteria = spec.criteria};
   return job;
 }
 

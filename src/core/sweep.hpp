@@ -10,6 +10,8 @@
 
 namespace gpuherd::core {
 
+struct SweepSpec;
+
 enum class SweepState { running, paused, finished, cancelled, failed };
 
 std::string_view to_string(SweepState state);
@@ -67,6 +69,9 @@ struct Sweep {
   /// Once this is set no trial is drawn, and the sweep takes its state when the last one has ended.
   std::optional<SweepEnding> ending;
   int drawn = 0;
+  int refunded = 0;  ///< Trials that a change of the space dropped before they ran. They use no budget.
+  std::int64_t skipped = 0;   ///< Points left out because they cannot fit, known once the space is exhausted.
+  std::optional<Bytes> room;  ///< The most GPU memory that a trial can get on one card.
   FailureWatch failures;
   GpuUse gpu_use = GpuUse::presumed;
   SharingTally sharing;
@@ -77,7 +82,9 @@ struct Sweep {
   Time submitted_at;
   std::optional<Time> ended_at;
 
-  [[nodiscard]] bool has_budget() const { return drawn < trials.value_or(max_trials); }
+  /// Whether the budget covers the trial with this number.
+  [[nodiscard]] bool affords(int number) const;
+  [[nodiscard]] bool has_budget() const { return affords(drawn); }
 
   /// When its `max_duration` is used up, if its clock is running.
   [[nodiscard]] std::optional<Time> deadline() const;
@@ -99,6 +106,6 @@ Status set_options(Sweep& sweep, const Options& options);
 void watch_failures(Sweep& sweep, const Job& trial);
 
 /// The next trial, with its command's macros still to be expanded.
-Job draw_trial(Sweep& sweep, JobId id, std::string params, Time now);
+Job draw_trial(Sweep& sweep, JobId id, std::string params, std::string memo, Time now);
 
 }  // namespace gpuherd::core

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "core/metric_spec.hpp"
+#include "core/criteria.hpp"
+#include "core/dialect.hpp"
+#include "core/ids.hpp"
 #include "core/request.hpp"
 #include "search/config.hpp"
+#include "search/stopping_rule.hpp"
 
 namespace gpuherd::core {
 
@@ -15,21 +19,24 @@ constexpr int max_concurrency = 10'000;
 
 /// All that a sweep file says. It is stored with the sweep, so later edits to the file change nothing.
 struct SweepSpec {
-  /// The kind of file, whose conventions the trials follow. An NNI trial's command has no macros,
-  /// its result comes from the `nni` package, and its time limit is an early stop, not a failure.
-  enum class Dialect { native, nni };
-
   Dialect dialect = Dialect::native;
   std::string name;
   std::vector<std::string> command;  ///< With its macros still in it.
+  /// How `${args}` and its kin spell a parameter, by its name, where that is not the usual way.
+  std::map<std::string, std::string> flags;
   MetricSpec metric;
+  Criteria criteria;
   search::Config search;
+  std::optional<search::StoppingRule> stopping;  ///< Set exactly when `criteria.followed` is.
+  std::optional<SweepId> warm_start;             ///< The sweep whose results the search starts from.
   Request request{.needs = {.vram = {.kind = Vram::Kind::automatic}}};  ///< For each trial.
 
   std::optional<int> trials;             ///< The budget. Failed trials count.
   std::optional<int> concurrency;        ///< An upper bound. Unstated: as many as fit.
   std::optional<int> trials_per_gpu;     ///< An upper bound.
   std::optional<Duration> max_duration;  ///< After it, no more trials start.
+  std::optional<double> target;          ///< A result as good as this ends the sweep.
+  std::vector<std::string> warnings;     ///< What the sweep goes on saying of its file, in whole sentences.
 };
 
 }  // namespace gpuherd::core

@@ -78,7 +78,7 @@ Judgement no_result(const Job& job, const Outcome& outcome) {
   }
   if (const auto meant = nearest_spelling(name, std::vector<std::string_view>(others.begin(), others.end())))
     return failed(Verdict::no_result, strfmt("{} Should the sweep's metric be {}?", message, *meant));
-  message += job.trial->dialect == SweepSpec::Dialect::nni
+  message += job.trial->dialect == Dialect::nni
                  ? " Call nni.report_final_result with a number."
                  : strfmt(" Print a line such as `{}=0.9`, or set metric.regex.", name);
   return failed(Verdict::no_result, message);
@@ -86,7 +86,7 @@ Judgement no_result(const Job& job, const Outcome& outcome) {
 
 Judgement out_of_time(const Job& job) {
   const std::string limit = duration_text(job.request.time.value_or(Duration{}));
-  if (job.sweep() && job.trial->dialect == SweepSpec::Dialect::nni) {
+  if (job.sweep() && job.trial->dialect == Dialect::nni) {
     return {JobState::pruned, std::nullopt, strfmt("Stopped early at the maxTrialDuration of {}.", limit)};
   }
   return failed(Verdict::timeout, strfmt("It ran past its limit of {}. Give it a longer --time.", limit));

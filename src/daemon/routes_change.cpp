@@ -3,6 +3,7 @@
 #include "base/clock.hpp"
 #include "base/overloaded.hpp"
 #include "core/spec_json.hpp"
+#include "core/sweep_spec.hpp"
 #include "daemon/routes.hpp"
 
 // What is live is changed through the scheduler, at once, so that `cancel` works even on a full disk.
@@ -48,9 +49,8 @@ class Reopening {
   /// Draws trials again, and first runs those that were set aside.
   void resume(Sweep sweep) {
     std::vector<Job> trials = store_.trials(sweep.id);
-    std::erase_if(trials, [&](const Job& job) {
-      return !job.trial->interrupted || job.trial->number >= sweep.trials.value_or(max_trials);
-    });
+    std::erase_if(
+        trials, [&](const Job& job) { return !job.trial->interrupted || !sweep.affords(job.trial->number); });
     if (!sweep.has_budget() && trials.empty()) {
       throw Refusal{bad_input(
           "sweep {0} has used its budget; raise it first with `gpuherd set {0} --trials N`", sweep.id)};

@@ -2,6 +2,7 @@
 
 #include "base/clock.hpp"
 #include "core/spec_json.hpp"
+#include "core/sweep_spec.hpp"
 #include "daemon/routes.hpp"
 #include "exec/script.hpp"
 

@@ -1,5 +1,7 @@
 #include "daemon/tuners.hpp"
 
+#include "core/results.hpp"
+#include "core/sweep_spec.hpp"
 #include "search/sampler.hpp"
 
 namespace gpuherd::daemon {
@@ -28,17 +30,20 @@ void Tuners::ask(const Sweep& sweep, int number) {
   std::shared_ptr<Tuner>& tuner = tuners_[sweep.id];
   if (!tuner) load(sweep, tuner = std::make_shared<Tuner>());
   hand_over(*tuner, [this, tuner, id = sweep.id, number] {
-    std::optional<std::string> params = tuner->sampler->ask(number);
-    Event event = params ? Event(event::Proposed{id, std::move(*params)}) : event::Exhausted{id};
+    const search::Answer said = tuner->sampler->ask(number);
+    const auto* proposal = std::get_if<search::Proposal>(&said);
+    Event event =
+        proposal ? Event(event::Proposed{id, proposal->params, proposal->memo}) : event::Exhausted{id};
     loop_.post([this, id, tuner, event = std::move(event)] { answer(id, tuner, event); });
   });
 }
 
 void Tuners::tell(const effect::Tell& result) {
-  const auto open = tuners_.find(result.sweep);
+  const auto open = tuners_.find(result.trial.trial->sweep);
   if (open == tuners_.end()) return;
-  hand_over(*open->second,
-            [tuner = open->second, result] { tuner->sampler->tell(result.number, result.loss); });
+  hand_over(*open->second, [tuner = open->second, result] {
+    tuner->sampler->tell(result.trial.trial->number, feedback_of(result.trial));
+  });
 }
 
 void Tuners::load(const Sweep& sweep, const std::shared_ptr<Tuner>& tuner) {
@@ -46,9 +51,9 @@ void Tuners::load(const Sweep& sweep, const std::shared_ptr<Tuner>& tuner) {
   const auto rebuild = [tuner, trials, spec = sweep.spec] {
     tuner->sampler = search::make_sampler(spec->search);
     for (const Job& job : *trials) {
-      tuner->sampler->recall(job.trial->number, job.trial->params);
+      tuner->sampler->recall(job.trial->number, {job.trial->params, job.trial->memo});
       if (has_ended(job.state) && !job.trial->interrupted)
-        tuner->sampler->tell(job.trial->number, loss_of(job));
+        tuner->sampler->tell(job.trial->number, feedback_of(job));
     }
   };
   store_.read([trials, id = sweep.id](store::Store& store) { return *trials = store.trials(id), Status(); },

@@ -65,10 +65,17 @@ void speak_nni(keeper::Order& order, const core::Job& job, const std::string& di
 
 }  // namespace
 
+output::Objective objective_of(const core::MetricSpec& metric) {
+  return {metric.name, metric.goal == core::Goal::maximize, metric.use_last, metric.regex, metric.step};
+}
+
 output::Objective objective_of(const core::Job& job) {
   if (!job.trial) return {};
-  const core::MetricSpec& metric = job.trial->metric;
-  return {metric.name, metric.goal == core::Goal::maximize, metric.use_last, metric.regex, metric.step};
+  const core::Criteria& criteria = job.trial->criteria;
+  output::Objective objective = objective_of(job.trial->metric);
+  objective.others = metrics_of(criteria);
+  if (criteria.followed && !criteria.followed->step.empty()) objective.step = criteria.followed->step;
+  return objective;
 }
 
 keeper::Order order_for(const core::Job& job, const std::string& dir) {
@@ -104,7 +111,7 @@ keeper::Order order_for(const core::Job& job, const std::string& dir) {
   environment.set("GPUHERD_PARAMS", job.trial->params);
   order.files.emplace_back("params.json", job.trial->params);
   speak_nni(order, job, dir);
-  if (job.trial->dialect == core::SweepSpec::Dialect::nni) {
+  if (job.trial->dialect == core::Dialect::nni) {
     environment.set("PWD", order.folder);
   } else {
     // NNI's objective is called `default`, which a line such as "(default: 10)" must not report.

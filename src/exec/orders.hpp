@@ -12,5 +12,6 @@ namespace gpuherd::exec {
 keeper::Order order_for(const core::Job& job, const std::string& dir);
 
 output::Objective objective_of(const core::Job& job);
+output::Objective objective_of(const core::MetricSpec& metric);
 
 }  // namespace gpuherd::exec

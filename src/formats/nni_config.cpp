@@ -97,7 +97,7 @@ void read_search(const NniFields& fields, SweepFile& file) {
 SweepFile read_nni_config(const Field& root, const NniFields& fields, const std::optional<Field>& command) {
   SweepFile file{.folder = read_code_folder(root, fields.code_folder)};
   core::SweepSpec& spec = file.spec;
-  spec.dialect = core::SweepSpec::Dialect::nni;
+  spec.dialect = core::Dialect::nni;
   spec.metric.name = "default";
   if (fields.name) spec.name = fields.name->text().value_or("");
   if (const auto& line = command ? command : fields.command)

@@ -39,7 +39,7 @@ void add_arguments(const Json& params, const ArgumentStyle& style, std::vector<s
 }  // namespace
 
 std::vector<std::string> expand_command(const core::SweepSpec& spec, const TrialFacts& trial) {
-  if (spec.dialect == core::SweepSpec::Dialect::nni) return spec.command;
+  if (spec.dialect == core::Dialect::nni) return spec.command;
   Result<Json> parsed = parse_json(trial.params);
   const Json params = parsed && parsed->is_object() ? *std::move(parsed) : Json::object();
   const MacroLookup lookup = [&](std::string_view macro) -> std::optional<std::string> {

@@ -36,7 +36,7 @@ class FieldReader {
 
   Fields read() && {
     while (!(rest_ = skip_spaces(rest_)).empty()) {
-      if (take_declared(objective_.name) || take_declared(objective_.step)) continue;
+      if (take_declared(objective_.name) || take_declared(objective_.step) || take_other()) continue;
       const std::size_t length = word_length(rest_);
       if (length > 0 && is_prose(length)) {
         rest_.remove_prefix(length + 1);
@@ -59,6 +59,11 @@ class FieldReader {
   bool take_declared(std::string_view name) {
     if (name.empty() || name.front() != rest_.front()) return false;
     return same_name(rest_.substr(0, name.size()), name) && take_loosely(name, rest_.substr(name.size()));
+  }
+
+  bool take_other() {
+    return std::ranges::any_of(objective_.others,
+                               [this](const std::string& name) { return take_declared(name); });
   }
 
   /// Takes the number in `after`, which follows `name` as in `name=1`, `name: 1`, `'name': 1` or `name 1`.
@@ -136,14 +141,18 @@ class FieldReader {
   void add_entry(const Entry& entry) {
     const bool nested = entry.path.size() > entry.key.size();
     add(entry.path, entry.number, Mention::exact);
-    if (nested && same_name(entry.key, objective_.name)) add(entry.key, entry.number, Mention::loose);
+    if (nested && (same_name(entry.key, objective_.name) || find_other(objective_, entry.key) != nullptr))
+      add(entry.key, entry.number, Mention::loose);
   }
 
   void add(std::string_view name, Number number, Mention mention) {
     if (same_name(name, objective_.name)) {
       if (!objective_.regex.empty() || mention <= objective_mention_) return;
       objective_mention_ = mention;
-      set_objective(fields_.values, objective_.name, number.value());
+      set_declared(fields_.values, objective_.name, number.value());
+    } else if (const std::string* other = find_other(objective_, name)) {
+      if (mention == Mention::exact || !find_value(fields_.values, name))
+        set_declared(fields_.values, *other, number.value());
     } else if (same_name(name, objective_.step)) {
       add_step(number, 0);
     } else if (const std::optional<std::size_t> rank = step_rank(name)) {

@@ -68,7 +68,7 @@ void LineReader::apply_regex(std::string_view line, Fields& fields) const {
   if (!regex_ || !regex_->ok()) return;
   if (!re2::RE2::PartialMatch({line.data(), line.size()}, *regex_, &group)) return;
   std::string_view text = trim({group.data(), group.size()});
-  if (const auto number = take_number(text)) set_objective(fields.values, objective_.name, number->value());
+  if (const auto number = take_number(text)) set_declared(fields.values, objective_.name, number->value());
 }
 
 Report as_report(Fields fields) {

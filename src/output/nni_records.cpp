@@ -40,7 +40,7 @@ std::vector<Value> read_values(std::string_view text, const std::string& objecti
   std::optional<double> fallback;
   take_dictionary(text, [&](const Entry& entry) {
     if (same_name(entry.path, objective)) {
-      set_objective(values, objective, entry.number.value());
+      set_declared(values, objective, entry.number.value());
     } else if (entry.path == default_name) {
       fallback = entry.number.value();
     } else {
@@ -50,7 +50,7 @@ std::vector<Value> read_values(std::string_view text, const std::string& objecti
   if (fallback && find_value(values, objective)) {
     set_value(values, default_name, *fallback);
   } else if (fallback) {
-    set_objective(values, objective, *fallback);
+    set_declared(values, objective, *fallback);
   }
   return values;
 }

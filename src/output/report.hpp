@@ -56,6 +56,8 @@ struct Objective {
   std::string regex{};
   /// The name that gives a report's step, in place of `epoch` and `step`.
   std::string step{};
+  /// Further metrics that the sweep depends on. They are found in the same shapes, and keep these spellings.
+  std::vector<std::string> others{};
 
   bool operator==(const Objective&) const = default;
 };

@@ -38,10 +38,12 @@ std::optional<double> Summary::objective() const {
 
 void Summary::remember(const std::vector<Value>& values) {
   for (const Value& value : values) {
-    if (!same_name(value.name, objective_.name)) {
+    if (same_name(value.name, objective_.name)) {
+      if (!has_final_) set_declared(last_, objective_.name, value.number);
+    } else if (const std::string* other = find_other(objective_, value.name)) {
+      set_declared(last_, *other, value.number);
+    } else {
       set_value(last_, value.name, value.number, max_summary_values);
-    } else if (!has_final_) {
-      set_objective(last_, objective_.name, value.number, max_summary_values);
     }
   }
 }

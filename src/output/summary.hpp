@@ -8,7 +8,7 @@
 
 namespace gpuherd::output {
 
-/// Names first seen after this many are left out of a summary. The objective is always kept.
+/// Names first seen after this many are left out of a summary. Declared ones are always kept.
 constexpr std::size_t max_summary_values = 128;
 
 /// What one attempt's reports add up to.
@@ -27,6 +27,7 @@ class Summary {
   /// Finite or nothing: the first final result if there is one, else the best finite report, or with
   /// `use_last` the last report.
   std::optional<double> objective() const;
+  bool has_final() const { return has_final_; }
   /// How many final results came after the first.
   int extra_finals() const { return extra_finals_; }
 

@@ -21,10 +21,15 @@ void set_value(std::vector<Value>& values, std::string_view name, double number,
   values.push_back({std::string(name), number});
 }
 
-void set_objective(std::vector<Value>& values, std::string_view name, double number, std::size_t limit) {
-  if (overwrite(values, name, number)) return;
-  if (values.size() >= limit) values.pop_back();
-  values.push_back({std::string(name), number});
+void set_declared(std::vector<Value>& values, std::string_view name, double number) {
+  if (!overwrite(values, name, number)) values.push_back({std::string(name), number});
+}
+
+const std::string* find_other(const Objective& objective, std::string_view name) {
+  for (const std::string& other : objective.others) {
+    if (same_name(other, name)) return &other;
+  }
+  return nullptr;
 }
 
 void drop_outdated(std::vector<Value>& values, const std::vector<Value>& newer) {

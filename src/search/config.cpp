@@ -4,11 +4,16 @@
 #include <limits>
 
 #include "base/json.hpp"
+#include "base/names.hpp"
 #include "base/text.hpp"
+#include "search/layout.hpp"
 #include "search/space_json.hpp"
 
 namespace gpuherd::search {
 namespace {
+
+constexpr Names<Method, 11> methods{"tpe",       "random", "grid",      "batch", "gp", "quasi-random",
+                                    "evolution", "anneal", "hyperband", "bohb",  "pbt"};
 
 bool is_object(const Domain& domain) {
   const auto* constant = std::get_if<Constant>(&domain.kind);
@@ -26,9 +31,7 @@ Status check_batch(const Space& space) {
 }
 
 Result<Method> method_from(const std::string& name) {
-  for (const Method method : {Method::tpe, Method::random, Method::grid, Method::batch}) {
-    if (name == to_string(method)) return method;
-  }
+  if (const std::optional<Method> method = parse_method(name)) return *method;
   return bad_input("there is no method named {}", printable(clipped(name, 40)));
 }
 
@@ -45,10 +48,8 @@ Json options_json(const Config& config) {
     case Method::tpe:
       return {{"startup_trials", config.tpe.startup_trials}, {"candidates", config.tpe.candidates}};
     case Method::grid: return {{"order", config.grid_order == GridOrder::by_name ? "by_name" : "as_written"}};
-    case Method::random:
-    case Method::batch: return Json::object();
+    default: return Json::object();
   }
-  GPUHERD_UNREACHABLE();
 }
 
 Status read_options(const Json& options, Config& config) {
@@ -76,15 +77,9 @@ Result<Config> read_config(const Json& json) try {
 
 }  // namespace
 
-std::string_view to_string(Method method) {
-  switch (method) {
-    case Method::tpe: return "tpe";
-    case Method::random: return "random";
-    case Method::grid: return "grid";
-    case Method::batch: return "batch";
-  }
-  GPUHERD_UNREACHABLE();
-}
+std::string_view to_string(Method method) { return methods[method]; }
+
+std::optional<Method> parse_method(std::string_view name) { return methods.find(name); }
 
 Result<std::uint64_t> parse_seed(std::string_view text) {
   const auto seed = parse_integer(text);
@@ -120,6 +115,12 @@ std::vector<std::string> parameter_names(const Config& config) {
   std::vector<std::string> names(config.space.parameters.size());
   std::ranges::transform(config.space.parameters, names.begin(), &Parameter::name);
   return names;
+}
+
+bool is_in_space(const Config& config, std::string_view params) {
+  const Domain root =
+      config.method == Method::batch ? config.space.parameters.front().domain : Domain{config.space};
+  return Layout(root, GridOrder::as_written).point_of(params).has_value();
 }
 
 }  // namespace gpuherd::search

@@ -5,8 +5,7 @@
 
 #include "search/grid.hpp"
 #include "search/layout.hpp"
-#include "search/random.hpp"
-#include "search/tpe.hpp"
+#include "search/model.hpp"
 
 namespace gpuherd::search {
 namespace {
@@ -29,29 +28,34 @@ class ChainSampler final : public Sampler {
  public:
   explicit ChainSampler(const Config& config)
       : seed_(config.seed),
-        draws_at_random_(config.method == Method::tpe || config.method == Method::random),
+        draws_at_random_(config.method != Method::grid && config.method != Method::batch),
         layout_(root_of(config), config.method == Method::grid ? config.grid_order : GridOrder::as_written),
-        grid_(layout_) {
-    if (config.method == Method::tpe) model_.emplace(layout_, config.tpe);
-  }
+        grid_(layout_),
+        model_(make_model(config, layout_)) {}
   ChainSampler(const ChainSampler&) = delete;
   ChainSampler& operator=(const ChainSampler&) = delete;
 
-  std::optional<std::string> ask(int number) override {
-    if (const auto known = params_.find(number); known != params_.end()) return known->second;
+  Answer ask(int number) override {
+    if (const auto known = params_.find(number); known != params_.end()) return Proposal{known->second};
     Random random(seed_, number);
-    std::optional<Point> point = from_model(random);
+    std::optional<Point> point = from_model(number, random);
     if (!point) point = from_chance(random);
     if (!point) point = from_grid();
-    if (!point) return std::nullopt;
+    if (!point) return Exhausted{};
     // Learning it from its text, as a rebuilt sampler will, keeps the two alike.
     std::string params = layout_.text_of(*point);
-    recall(number, params);
+    recall(number, {params});
     tried_.insert(params);
-    return params;
+    return Proposal{params};
   }
 
-  void recall(int number, std::string_view params) override {
+  void inherit(std::string_view params, const Feedback& feedback) override {
+    recall(--last_inherited_, {std::string(params)});
+    tell(last_inherited_, feedback);
+  }
+
+  void recall(int number, const Proposal& proposal) override {
+    const std::string& params = proposal.params;
     if (!params_.emplace(number, params).second) return;
     const std::optional<Point> point = layout_.point_of(params);
     if (!point) return;
@@ -59,16 +63,16 @@ class ChainSampler final : public Sampler {
     if (model_) model_->add(number, *point);
   }
 
-  void tell(int number, std::optional<double> loss) override {
-    if (model_) model_->tell(number, loss);
+  void tell(int number, const Feedback& feedback) override {
+    if (model_) model_->tell(number, feedback);
   }
 
  private:
   [[nodiscard]] bool is_untried(const Point& point) const { return !tried_.contains(layout_.text_of(point)); }
 
-  std::optional<Point> from_model(Random& random) const {
+  std::optional<Point> from_model(int number, Random& random) const {
     if (!model_) return std::nullopt;
-    return model_->propose(random, [this](const Point& point) { return is_untried(point); });
+    return model_->propose(number, random, [this](const Point& point) { return is_untried(point); });
   }
 
   std::optional<Point> from_chance(Random& random) const {
@@ -96,13 +100,16 @@ class ChainSampler final : public Sampler {
   bool draws_at_random_;
   Layout layout_;
   Grid grid_;
-  std::optional<Tpe> model_;
+  std::unique_ptr<Model> model_;
+  int last_inherited_ = 0;
   std::unordered_map<int, std::string> params_;
   std::unordered_set<std::string> tried_;
 };
 
 }  // namespace
 
-std::unique_ptr<Sampler> make_sampler(const Config& config) { return std::make_unique<ChainSampler>(config); }
+std::unique_ptr<Sampler> make_sampler(const Config& config, Veto /*cannot_fit*/) {
+  return std::make_unique<ChainSampler>(config);
+}
 
 }  // namespace gpuherd::search

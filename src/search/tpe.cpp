@@ -31,11 +31,11 @@ void Tpe::add(int number, const Point& point) {
   trials_.emplace(number, std::move(trial));
 }
 
-void Tpe::tell(int number, std::optional<double> loss) {
+void Tpe::tell(int number, const Feedback& feedback) {
   const auto trial = trials_.find(number);
   if (trial == trials_.end()) return;
   trial->second.running = false;
-  trial->second.loss = loss && std::isnan(*loss) ? std::nullopt : loss;
+  trial->second.loss = feedback.losses.empty() ? std::nullopt : std::optional(feedback.losses[0]);
 }
 
 std::optional<Tpe::Split> Tpe::split() const {
@@ -107,7 +107,7 @@ std::optional<Point> Tpe::best_untried(const Split& split, Random& random, const
   return std::nullopt;
 }
 
-std::optional<Point> Tpe::propose(Random& random, const Filter& is_untried) const {
+std::optional<Point> Tpe::propose(int /*number*/, Random& random, const Filter& is_untried) {
   const std::optional<Split> sets = split();
   for (int round = 0; sets && round < max_rounds; ++round) {
     if (auto point = best_untried(*sets, random, is_untried)) return point;

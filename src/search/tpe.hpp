@@ -9,28 +9,26 @@
 #include "search/config.hpp"
 #include "search/layout.hpp"
 #include "search/mixture.hpp"
-#include "search/random.hpp"
+#include "search/model.hpp"
 
 namespace gpuherd::search {
 
 /// The multivariate tree-structured Parzen estimator. It fits one density to the best tenth of the
 /// trials and another to the rest, draws candidates from the first, and proposes the one that the first
 /// favours most over the second. Each block of the layout is fitted on the trials that reach it.
-class Tpe {
+class Tpe final : public Model {
  public:
-  using Filter = std::function<bool(const Point&)>;
-
   /// Keeps a reference to `layout`.
   Tpe(const Layout& layout, TpeOptions options);
 
   /// A new trial, which is running. Until it ends it counts as bad, which spreads parallel trials.
-  void add(int number, const Point& point);
+  void add(int number, const Point& point) override;
 
   /// A trial with no loss is left out of both densities. One with an infinite loss is never good.
-  void tell(int number, std::optional<double> loss);
+  void tell(int number, const Feedback& feedback) override;
 
   /// The best candidate that `is_untried`. Nothing if none was, or if too few trials have a result yet.
-  std::optional<Point> propose(Random& random, const Filter& is_untried) const;
+  std::optional<Point> propose(int number, Random& random, const Filter& is_untried) override;
 
  private:
   struct Trial {

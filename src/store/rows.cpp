@@ -6,6 +6,7 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "core/spec_json.hpp"
+#include "core/sweep_spec.hpp"
 #include "store/sqlite.hpp"
 
 namespace gpuherd::store {
@@ -14,7 +15,7 @@ namespace {
 using namespace core;
 
 constexpr Names<GpuUse, 3> gpu_uses{"presumed", "unknown", "none"};
-constexpr Names<SweepSpec::Dialect, 2> dialects{"native", "nni"};
+constexpr Names<Dialect, 2> dialects{"native", "nni"};
 
 template <typename Maybe>
 auto sound(Maybe value) {
@@ -125,13 +126,17 @@ SharingTally read_tally(const Json& json) {
 }
 
 Json trial_json(const Trial& trial) {
-  return {{"sweep", number(trial.sweep)},
-          {"number", trial.number},
-          {"params", trial.params},
-          {"metric", metric_json(trial.metric)},
-          {"dialect", dialects[trial.dialect]},
-          {"replayed", trial.replayed},
-          {"interrupted", trial.interrupted}};
+  Json json{{"sweep", number(trial.sweep)},
+            {"number", trial.number},
+            {"params", trial.params},
+            {"metric", placed_metric_json(trial.metric)},
+            {"dialect", dialects[trial.dialect]},
+            {"replayed", trial.replayed},
+            {"interrupted", trial.interrupted}};
+  if (!trial.memo.empty()) json["memo"] = trial.memo;
+  if (trial.criteria != Criteria{}) json["criteria"] = criteria_json(trial.criteria);
+  if (trial.cut) json["cut"] = {{"step", trial.cut->step}, {"loss", trial.cut->loss}};
+  return json;
 }
 
 Trial read_trial(const Json& json) {
@@ -143,6 +148,9 @@ Trial read_trial(const Json& json) {
   trial.dialect = sound(dialects.find(json.at("dialect").get<std::string>()));
   trial.replayed = json.at("replayed");
   trial.interrupted = json.at("interrupted");
+  trial.memo = json.value("memo", "");
+  trial.criteria = sound(criteria_from(json.value("criteria", Json())));
+  if (const auto cut = optional_member<Json>(json, "cut")) trial.cut = {cut->at("step"), cut->at("loss")};
   return trial;
 }
 
@@ -151,10 +159,15 @@ Json reports_json(const Reports& reports) {
   // JSON has no NaN and no infinities, so those are text.
   for (const auto& [metric, value] : reports.metrics)
     metrics[metric] = std::isfinite(value) ? Json(value) : Json(real_text(value));
+  Json others;
+  for (const std::optional<double>& value : reports.other_objectives) others.push_back(or_null(value));
   // clang-format off
   return Members()
       ("metrics", std::move(metrics))
       ("objective", or_null(reports.objective))
+      ("other_objectives", std::move(others))
+      ("final", reports.final)
+      ("followed", reports.followed)
       ("done", or_null(reports.done))
       ("total", or_null(reports.total))
       ("extra_finals", reports.extra_finals > 0 ? Json(reports.extra_finals) : Json()).take();
@@ -168,6 +181,10 @@ Reports read_reports(const Json& json) {
         metric, value.is_string() ? sound(parse_real(value.get<std::string>())) : value.get<double>());
   }
   reports.objective = optional_member<double>(json, "objective");
+  for (const Json& value : list_in(json, "other_objectives"))
+    reports.other_objectives.push_back(value.is_null() ? std::nullopt : std::optional(value.get<double>()));
+  reports.final = json.value("final", false);
+  reports.followed = json.value("followed", false);
   reports.done = optional_member<std::int64_t>(json, "done");
   reports.total = optional_member<std::int64_t>(json, "total");
   reports.extra_finals = json.value("extra_finals", 0);
@@ -243,6 +260,9 @@ std::string body_of(const Sweep& sweep) {
       ("state", to_string(sweep.state))
       ("ending", ending_json(sweep.ending))
       ("drawn", sweep.drawn)
+      ("refunded", sweep.refunded)
+      ("skipped", sweep.skipped)
+      ("room", or_null(sweep.room))
       ("watched_from", sweep.failures.first_trial)
       ("failed_among_first", sweep.failures.among_first)
       ("failed_in_a_row", sweep.failures.in_a_row)
@@ -267,6 +287,9 @@ Sweep read_sweep(std::string_view body) {
     sweep.ending = {sound(parse_sweep_state(ending->at("state").get<std::string>())), ending->at("message")};
   }
   sweep.drawn = json.at("drawn");
+  sweep.refunded = json.value("refunded", 0);
+  sweep.skipped = json.value("skipped", sweep.skipped);
+  sweep.room = optional_member<Bytes>(json, "room");
   sweep.failures = {json.at("watched_from"), json.at("failed_among_first"), json.at("failed_in_a_row"),
                     json.value("too_big_among_first", 0)};
   if (json.contains("sharing")) sweep.sharing = read_tally(json.at("sharing"));

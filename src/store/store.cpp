@@ -4,6 +4,8 @@
 #include <bit>
 
 #include "base/digest.hpp"
+#include "core/results.hpp"
+#include "core/sweep_spec.hpp"
 #include "store/rows.hpp"
 
 namespace gpuherd::store {
@@ -72,6 +74,10 @@ void Store::save(const Job& job) {
 void Store::save(const Sweep& sweep) {
   database_.run("UPDATE sweeps SET ended = ?, body = ? WHERE id = ?", std::int64_t{has_ended(sweep.state)},
                 body_of(sweep), number(sweep.id));
+}
+
+void Store::save_spec(const Sweep& sweep) {
+  database_.run("UPDATE specs SET body = ? WHERE sweep = ?", body_of(*sweep.spec), number(sweep.id));
 }
 
 std::int64_t Store::intern(SharedContext& context) {

@@ -29,6 +29,7 @@ class Store {
   void add_trial(const core::Job& trial);
   void save(const core::Job& job);
   void save(const core::Sweep& sweep);
+  void save_spec(const core::Sweep& sweep);
 
   std::optional<core::Job> job(core::JobId id);
   std::optional<core::JobState> state_of(core::JobId id);

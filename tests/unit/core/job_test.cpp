@@ -5,6 +5,7 @@
 
 #include <gmock/gmock.h>
 
+#include "core/results.hpp"
 #include "core/world.hpp"
 
 namespace gpuherd::core {
@@ -74,7 +75,7 @@ class Verdicts : public testing::Test {
   static Outcome exited(int code) { return {.how = Exit{.code = code}}; }
   static Outcome stopped(StopCause cause) { return {.how = Exit{.signal = SIGTERM}, .stopped = cause}; }
 
-  void make_trial(SweepSpec::Dialect dialect = SweepSpec::Dialect::native) {
+  void make_trial(Dialect dialect = Dialect::native) {
     job.trial =
         Trial{.sweep = SweepId{1}, .metric = {.name = "acc", .goal = Goal::maximize}, .dialect = dialect};
   }
@@ -134,7 +135,7 @@ TEST_F(Verdicts, ATrialOwesAFiniteResult) {
 }
 
 TEST_F(Verdicts, AnNniTrialsTimeLimitIsAnEarlyStop) {
-  make_trial(SweepSpec::Dialect::nni);
+  make_trial(Dialect::nni);
   EXPECT_EQ(said(stopped(StopCause::timeout)), "pruned: Stopped early at the maxTrialDuration of 2h.");
   EXPECT_THAT(said(exited(0)), HasSubstr("Call nni.report_final_result"));
 }

@@ -228,7 +228,7 @@ TEST_F(Sweeping, WarnsOnceOfNoResult) {
 
 TEST_F(Sweeping, NniTrialsThatOpenNoCardShareFreelyUntilOneDoes) {
   SweepSpec spec = sweep_with(100);
-  spec.dialect = SweepSpec::Dialect::nni;
+  spec.dialect = Dialect::nni;
   spec.concurrency = 5;
   start(spec);
   world.pass(2s);

@@ -7,6 +7,7 @@
 
 #include "core/printers.hpp"
 #include "core/scheduler.hpp"
+#include "core/sweep_spec.hpp"
 
 namespace gpuherd::core {
 
@@ -98,6 +99,8 @@ class World {
 
   /// How the tuner answers. At first it always has a proposal.
   std::function<Event(const effect::Ask&)> tuner;
+  /// The reports that have been passed on to tuners.
+  std::vector<effect::Follow> followed;
 
   /// What a job that starts will do. At first none has a script.
   std::function<std::optional<Script>(const Job&)> script;
@@ -188,6 +191,8 @@ class World {
   void carry_out(const effect::Read& read);
   void carry_out(const effect::Ask& ask);
   void carry_out(const effect::Tell& tell);
+  void carry_out(const effect::Follow& follow) { followed.push_back(follow); }
+  void carry_out(const effect::ChangeSpace& change) { carry_out(effect::SaveSweep{change.sweep}); }
 
   void check_start(const Job& job) const;
   void check_grant(const Job& job, const Grant& grant) const;

@@ -5,6 +5,7 @@
 
 #include <gmock/gmock.h>
 
+#include "core/results.hpp"
 #include "core/world.hpp"
 
 namespace gpuherd::core {
@@ -143,6 +144,8 @@ void World::carry_out(const effect::Ask& ask) {
   answer(Part::tuner, tuner(ask));
 }
 
-void World::carry_out(const effect::Tell& tell) { lessons_.emplace_back(tell.number, tell.loss); }
+void World::carry_out(const effect::Tell& tell) {
+  lessons_.emplace_back(tell.trial.trial->number, loss_of(tell.trial));
+}
 
 }  // namespace gpuherd::core

@@ -140,7 +140,7 @@ TEST(History, GivesReportsOnlyWhenTheyHaveChanged) {
 /// Job 7, on its second attempt, which has GPUs 1 and 3.
 class Orders : public testing::Test {
  protected:
-  void make_trial(core::SweepSpec::Dialect dialect) {
+  void make_trial(core::Dialect dialect) {
     job.trial = {
         core::SweepId{2}, 5, R"({"lr":0.1})", {"acc", core::Goal::maximize, "is (.*)", "it", true}, dialect};
   }
@@ -200,7 +200,7 @@ TEST_F(Orders, TheCallersChoiceOfBufferingStands) {
 }
 
 TEST_F(Orders, ATrialGetsItsParametersEveryWay) {
-  make_trial(core::SweepSpec::Dialect::native);
+  make_trial(core::Dialect::native);
   EXPECT_EQ(values_of("GPUHERD_PARAMS"), Strings{R"({"lr":0.1})"});
   const keeper::Order made = order();
   EXPECT_EQ(made.files,
@@ -212,7 +212,7 @@ TEST_F(Orders, ATrialGetsItsParametersEveryWay) {
 
 TEST_F(Orders, AnNniTrialReportsThroughFilesAlone) {
   context->environment = {"NNI_TRIAL_COMMAND_CHANNEL=elsewhere", "PWD=/home"};
-  make_trial(core::SweepSpec::Dialect::nni);
+  make_trial(core::Dialect::nni);
   EXPECT_EQ(values_of("NNI_PLATFORM"), Strings{"local"});
   EXPECT_EQ(values_of("NNI_SYS_DIR"), Strings{"/jobs/7"});
   EXPECT_EQ(values_of("NNI_TRIAL_SEQ_ID"), Strings{"5"});
@@ -255,7 +255,7 @@ TEST_F(ReplayScript, RunsTheCommandAsTheJobRan) {
 }
 
 TEST_F(ReplayScript, GivesATrialItsParameters) {
-  make_trial(core::SweepSpec::Dialect::nni);
+  make_trial(core::Dialect::nni);
   job.command = {"/bin/sh", "-c",
                  R"(cd "$NNI_SYS_DIR" && /bin/cat params.json .nni/metrics && echo "$GPUHERD_PARAMS")"};
   EXPECT_EQ(run(), "{\"lr\":0.1}{\"lr\":0.1}\nstatus 0");

@@ -47,7 +47,7 @@ TEST(TrialCommand, LeavesOtherMacrosAndValuesAlone) {
   EXPECT_THAT(expand({"${now:%H}", "${params.none}", "${", "}${}", "${params.a}"}, R"({"a":"${trial.id}"})"),
               ElementsAre("${now:%H}", "${params.none}", "${", "}${}", "${trial.id}"));
   EXPECT_THAT(expand({"t", "${args}"}, "[broken"), ElementsAre("t"));
-  const core::SweepSpec nni{.dialect = core::SweepSpec::Dialect::nni, .command = {"${trial.id}"}};
+  const core::SweepSpec nni{.dialect = core::Dialect::nni, .command = {"${trial.id}"}};
   EXPECT_THAT(expand_command(nni, {"{}", 1, "/d"}), ElementsAre("${trial.id}"));
 }
 

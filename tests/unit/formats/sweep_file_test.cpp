@@ -38,8 +38,10 @@ class SweepFileTest : public InScratchFolder {
   static std::vector<std::string> trials(const SweepFile& file) {
     const auto sampler = make_sampler(file.spec.search);
     std::vector<std::string> all;
-    while (const auto params = all.size() < 50 ? sampler->ask(static_cast<int>(all.size())) : std::nullopt) {
-      all.push_back(*params);
+    for (int number = 0; number < 50; ++number) {
+      const auto answer = sampler->ask(number);
+      if (answer.index() != 0) break;
+      all.push_back(std::get<0>(answer).params);
     }
     return all;
   }
@@ -91,7 +93,7 @@ trainingService:
 )",
                               {}, "exp/c.yml");
   const core::SweepSpec& spec = file.spec;
-  EXPECT_EQ(spec.dialect, core::SweepSpec::Dialect::nni);
+  EXPECT_EQ(spec.dialect, core::Dialect::nni);
   EXPECT_EQ(spec.name, "probe");
   EXPECT_THAT(spec.command, ElementsAre("bash", "-c", "cd ${HOME} && fit"));
   EXPECT_EQ(file.folder, folder() + "/exp/code");

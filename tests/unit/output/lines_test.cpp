@@ -272,7 +272,7 @@ TEST(Limits, AReportHasRoomForTheObjectiveAmongTooManyValues) {
   std::string line;
   for (int index = 0; index < 500; ++index) line += strfmt("m{}=1 ", index);
   const Report report = scanned(line + "acc=0.5 z=1", {.name = "acc"}).take_reports().at(0);
-  EXPECT_EQ(report.values.size(), max_report_values);
+  EXPECT_EQ(report.values.size(), max_report_values + 1);
   EXPECT_THAT(text_of(report.values), AllOf(StartsWith("m0=1 m1=1"), EndsWith(" acc=0.5")));
 }
 

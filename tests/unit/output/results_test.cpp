@@ -205,7 +205,7 @@ TEST(Summary, KeepsTheObjectiveAmongTooManyNames) {
   Summary summary({.name = "acc"});
   for (int index = 0; index < 1000; ++index) summary.add(Report{.values = {{strfmt("m{}", index), 1}}});
   summary.add(report(0.5));
-  EXPECT_EQ(summary.last().size(), max_summary_values);
+  EXPECT_EQ(summary.last().size(), max_summary_values + 1);
   EXPECT_EQ(find_value(summary.last(), "acc"), 0.5);
 }
 

@@ -89,8 +89,8 @@ TEST(Config, IsRefusedOrUsableWhateverOneValueIsChangedTo) {
       if (!config) continue;
       const auto sampler = make_sampler(*config);
       for (int number = 0; number < 3; ++number) {
-        EXPECT_TRUE(Json::accept(sampler->ask(number).value_or("{}"))) << pointer << " = " << value;
-        sampler->tell(number, number);
+        EXPECT_TRUE(Json::accept(params_for(*sampler, number).value_or("{}"))) << pointer << " = " << value;
+        sampler->tell(number, Feedback::of(number));
       }
     }
   }

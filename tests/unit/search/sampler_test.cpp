@@ -18,15 +18,15 @@ using testing::SizeIs;
 using testing::UnorderedElementsAre;
 
 /// An arbitrary but repeatable result. One trial in five fails.
-std::optional<double> outcome(const std::string& params) {
+Feedback outcome(const std::string& params) {
   const int sum = std::accumulate(params.begin(), params.end(), 0);
-  return sum % 5 == 0 ? std::nullopt : std::optional<double>(sum % 17);
+  return sum % 5 == 0 ? Feedback{Feedback::Kind::failed} : Feedback::of(sum % 17);
 }
 
 /// Runs the trials after `drawn` up to `last`, and tells each result `lag` trials late.
 void drive(Sampler& sampler, std::vector<std::string>& drawn, int last, int lag) {
   for (int number = static_cast<int>(drawn.size()); number < last; ++number) {
-    const auto params = sampler.ask(number);
+    const auto params = params_for(sampler, number);
     if (!params) return;
     drawn.push_back(*params);
     if (number >= lag) sampler.tell(number - lag, outcome(drawn[number - lag]));
@@ -127,7 +127,7 @@ TEST_P(EverySampler, GoesOnAfterARestartAsIfNothingHadHappened) {
     const auto rebuilt = make_sampler(*config_from(Json::parse(json_text(config_json(config_for(space))))));
     // In another order, and in another spelling.
     for (int number = stop - 1; number >= 0; --number) {
-      rebuilt->recall(number, Json::parse(unbroken[number]).dump(2));
+      rebuilt->recall(number, {Json::parse(unbroken[number]).dump(2)});
       if (number < stop - lag) rebuilt->tell(number, outcome(unbroken[number]));
     }
     std::vector<std::string> resumed(unbroken.begin(), unbroken.begin() + stop);
@@ -140,9 +140,9 @@ TEST_P(EverySampler, GoesByTheLastResultOfARetriedTrial) {
   const auto retried = make_sampler(config_for(every_kind()));
   const auto direct = make_sampler(config_for(every_kind()));
   for (int number = 0; number < 20; ++number) {
-    const std::string params = retried->ask(number).value();
-    ASSERT_EQ(direct->ask(number), params);
-    retried->tell(number, number % 2 == 0 ? std::optional(-1e9) : std::nullopt);
+    const std::string params = params_for(*retried, number).value();
+    ASSERT_EQ(params_for(*direct, number), params);
+    retried->tell(number, number % 2 == 0 ? Feedback::of(-1e9) : Feedback{});
     retried->tell(number, outcome(params));
     direct->tell(number, outcome(params));
   }
@@ -150,24 +150,23 @@ TEST_P(EverySampler, GoesByTheLastResultOfARetriedTrial) {
 
 TEST_P(EverySampler, GivesAKnownTrialItsParametersAgain) {
   const auto sampler = make_sampler(config_for(every_kind()));
-  const auto first = sampler->ask(0);
-  EXPECT_NE(sampler->ask(1), first);
-  EXPECT_EQ(sampler->ask(0), first);
+  const auto first = params_for(*sampler, 0);
+  EXPECT_NE(params_for(*sampler, 1), first);
+  EXPECT_EQ(params_for(*sampler, 0), first);
 }
 
 TEST_P(EverySampler, SurvivesStrangeTrialsAndResults) {
   const auto sampler = make_sampler(config_for({{{"x", {Uniform{1, 2, true}}}}}));
   int number = 100;
   for (const char* params : {"", "[]", "{}", R"({"x": -1})", R"({"x": "1"})", R"({"x": 1.5, "y": 1})"}) {
-    sampler->recall(number, params);
-    sampler->tell(number++, 0.0);
+    sampler->recall(number, {params});
+    sampler->tell(number++, Feedback::of(0));
   }
-  sampler->tell(-7, 1.0);
-  constexpr double infinity = std::numeric_limits<double>::infinity();
+  sampler->tell(-7, Feedback::of(1));
   for (number = 0; number < 16; ++number) {
-    const Json x = Json::parse(sampler->ask(number).value())["x"];
+    const Json x = Json::parse(params_for(*sampler, number).value())["x"];
     EXPECT_TRUE(x >= 1 && x <= 2) << x;
-    sampler->tell(number, std::array{infinity, std::nan(""), infinity, -infinity}[number % 4]);
+    sampler->tell(number, Feedback::of(number % 2 == 0 ? 1e300 : -1e300));
   }
 }
 
@@ -229,8 +228,8 @@ std::vector<Json> tune(const Config& config, const Loss& loss, int budget) {
   const auto sampler = make_sampler(config);
   std::vector<Json> trials;
   for (int number = 0; number < budget; ++number) {
-    trials.push_back(Json::parse(sampler->ask(number).value()));
-    sampler->tell(number, loss(trials.back()));
+    trials.push_back(Json::parse(params_for(*sampler, number).value()));
+    sampler->tell(number, Feedback::of(loss(trials.back())));
   }
   return trials;
 }
@@ -285,13 +284,13 @@ TEST(Tpe, SteersAwayFromRunningTrials) {
       const auto sampler = make_sampler({Method::tpe, seed, {{{"x", {Uniform{0, 40}}}}}});
       for (int number = 0; number <= 40; ++number) {
         const int x = number * 17 % 41;
-        sampler->recall(number, json_text({{"x", x}}));
-        sampler->tell(number, std::min(std::abs(x - 10), std::abs(x - 30)));
+        sampler->recall(number, {json_text({{"x", x}})});
+        sampler->tell(number, Feedback::of(std::min(std::abs(x - 10), std::abs(x - 30))));
       }
       for (int extra = 1; extra <= 10 && crowded; ++extra) {
-        sampler->recall(40 + extra, json_text({{"x", 8.1 + 0.4 * extra}}));
+        sampler->recall(40 + extra, {json_text({{"x", 8.1 + 0.4 * extra}})});
       }
-      picks += miss(Json::parse(sampler->ask(60).value())["x"], 10) < 4 ? 1 : 0;
+      picks += miss(Json::parse(params_for(*sampler, 60).value())["x"], 10) < 4 ? 1 : 0;
     }
     return picks;
   };

@@ -39,12 +39,19 @@ inline Space every_kind() {
            {"head", heads()}}};
 }
 
+/// The parameters of trial `number`, if the sampler has any.
+inline std::optional<std::string> params_for(Sampler& sampler, int number) {
+  const Answer answer = sampler.ask(number);
+  const auto* proposal = std::get_if<Proposal>(&answer);
+  return proposal != nullptr ? std::optional(proposal->params) : std::nullopt;
+}
+
 /// The first `count` proposals, with no results told; fewer if the space runs out.
 inline std::vector<std::string> proposals(const Config& config, int count) {
   const auto sampler = make_sampler(config);
   std::vector<std::string> drawn;
   for (int number = 0; number < count; ++number) {
-    const auto params = sampler->ask(number);
+    const auto params = params_for(*sampler, number);
     if (!params) break;
     drawn.push_back(*params);
   }

@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "core/printers.hpp"
+#include "core/sweep_spec.hpp"
 #include "store/rows.hpp"
 #include "store/schema.hpp"
 #include "store/scratch_folder.hpp"
@@ -33,7 +34,7 @@ Job full_job() {
                          8,
                          R"({"lr":1e-05,"n":2.0})",
                          {"acc", Goal::maximize, "is (.*)", "it", true},
-                         SweepSpec::Dialect::nni,
+                         Dialect::nni,
                          true,
                          true},
           .client = std::string("\0run-\xff", 6),
@@ -68,7 +69,7 @@ Job full_job() {
 
 SweepSpec full_spec() {
   return {
-      .dialect = SweepSpec::Dialect::nni,
+      .dialect = Dialect::nni,
       .name = "resnet",
       .command = {"python", "\xfe", "${args}"},
       .metric = {"acc", Goal::maximize, "is (.*)", "it", true},
@@ -183,7 +184,7 @@ TEST(Rows, ATrialIsReadBackWhateverItsSweepIsCalled) {
     SweepSpec spec = full_spec();
     spec.name = name;
     Sweep sweep = new_sweep(spec, nullptr, true, Time());
-    EXPECT_NO_THROW(read_job(body_of(draw_trial(sweep, JobId{1}, "{}", Time()))));
+    EXPECT_NO_THROW(read_job(body_of(draw_trial(sweep, JobId{1}, "{}", "", Time()))));
   }
 }
 
@@ -217,7 +218,7 @@ class Stored : public testing::Test {
   }
 
   Job add_trial(Sweep& sweep) {
-    Job trial = draw_trial(sweep, JobId{++last_id}, "{}", Time());
+    Job trial = draw_trial(sweep, JobId{++last_id}, "{}", "", Time());
     store->add_trial(trial);
     return trial;
   }

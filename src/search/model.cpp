@@ -1,0 +1,15 @@
+#include "search/model.hpp"
+
+#include "search/tpe.hpp"
+
+namespace gpuherd::search {
+
+std::unique_ptr<Model> make_model(const Config& config, const Layout& layout) {
+  switch (config.method) {
+    case Method::tpe: return std::make_unique<Tpe>(layout, config.tpe);
+
+    default: return nullptr;
+  }
+}
+
+}  // namespace gpuherd::search
