@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "search/additions.hpp"
 #include "search/grid.hpp"
 #include "search/layout.hpp"
 #include "search/model.hpp"
@@ -17,10 +18,6 @@ constexpr int max_random_draws = 200;
 /// where many nested options overlap, and there the search ends instead of stalling.
 constexpr std::size_t max_repeats_a_trial = 64;
 constexpr std::size_t spare_repeats = 100'000;
-
-Domain root_of(const Config& config) {
-  return config.method == Method::batch ? config.space.parameters.front().domain : Domain{config.space};
-}
 
 /// Every method is a tail of one chain: the model, then chance, then the grid. The grid comes last
 /// because it alone can prove that no point is left.

@@ -26,6 +26,66 @@ TEST(Config, ReadsBackWhatItWrote) {
   }
 }
 
+Config with_every_option(Method method) {
+  Config config{
+      method, 3, {{{"x", {Uniform{0, 1}}}, {"n", {Integers{1, 3}}}}}, {4, 12, 0.25}, GridOrder::by_name};
+  config.gp = {5, GpOptions::Utility::confidence_bound, 2.5, 0.01};
+  config.evolution = {2};
+  config.brackets = {"epochs", 2, 50, 4, true, 0.5};
+  config.pbt = {"/runs", 2, 0.5, 0.1, 0.75};
+  if (method != Method::pbt) config.repeats = {"fold", {-1, 8}};
+  config.first = {R"({"x":0.5})"};
+  return config;
+}
+
+TEST(Config, ReadsBackEveryOptionOfEveryMethod) {
+  for (const Method method : {Method::tpe, Method::gp, Method::quasi_random, Method::evolution,
+                              Method::anneal, Method::hyperband, Method::bohb, Method::pbt}) {
+    const Config config = with_every_option(method);
+    EXPECT_EQ(*config_from(Json::parse(json_text(config_json(config)))), config) << to_string(method);
+  }
+}
+
+TEST(Config, StoresOnlyTheOptionsOfItsMethod) {
+  EXPECT_EQ(json_text(config_json({})),
+            R"({"method":"tpe","seed":0,"options":{"startup_trials":10,"candidates":24},"space":[]})");
+  EXPECT_EQ(json_text(config_json({Method::evolution})),
+            R"({"method":"evolution","seed":0,"options":{},"space":[],"evolution":{"population":20}})");
+}
+
+TEST(Config, NamesWhatAMethodAddsAfterTheSpace) {
+  EXPECT_THAT(parameter_names(with_every_option(Method::bohb)),
+              testing::ElementsAre("x", "n", "epochs", "fold"));
+  EXPECT_THAT(parameter_names(with_every_option(Method::pbt)),
+              testing::ElementsAre("x", "n", "load_checkpoint_dir", "save_checkpoint_dir"));
+  EXPECT_TRUE(is_in_space(with_every_option(Method::bohb), R"({"x":0.5,"n":1,"epochs":7,"fold":3})"));
+  EXPECT_FALSE(is_in_space(with_every_option(Method::tpe), R"({"x":0.5,"n":1,"epochs":7,"fold":3})"));
+}
+
+TEST(Config, RefusesOptionsThatCannotWork) {
+  const auto with = [](const char* pointer, const char* value) {
+    Json json = config_json(with_every_option(Method::hyperband));
+    json[Json::json_pointer(pointer)] = Json::parse(value);
+    return refusal(json);
+  };
+  EXPECT_THAT(with("/options/good_share", "1"), HasSubstr("above 0 and below 1"));
+  EXPECT_THAT(with("/gp/utility", R"("best")"), HasSubstr(R"(gp.utility cannot be "best")"));
+  EXPECT_THAT(with("/gp/kappa", "-1"), HasSubstr("kappa cannot be -1"));
+  EXPECT_THAT(with("/gp/nu", "1"), HasSubstr("does not know the key nu"));
+  EXPECT_THAT(with("/evolution/population", "0"), HasSubstr("give 1 to 10000"));
+  EXPECT_THAT(with("/evolution/population", "2.5"), HasSubstr("cannot be 2.5"));
+  EXPECT_THAT(with("/brackets/parameter", R"("")"), HasSubstr("hyperband needs a parameter"));
+  EXPECT_THAT(with("/brackets/parameter", R"("n")"), HasSubstr("sets n itself"));
+  EXPECT_THAT(with("/brackets/parameter", R"("fold")"), HasSubstr("both named fold"));
+  EXPECT_THAT(with("/brackets/min_budget", "51"), HasSubstr("smallest budget cannot be 51; give 1 to 50"));
+  EXPECT_THAT(with("/brackets/eta", "1"), HasSubstr("eta cannot be 1"));
+  EXPECT_THAT(with("/pbt/replaced_share", "2"), HasSubstr("give 0 to 1"));
+  EXPECT_THAT(with("/method", R"("pbt")"), HasSubstr("remove repeats"));
+  EXPECT_THAT(with("/repeats/seeds", "[1, 2, 1]"), HasSubstr("seed 1 is listed twice"));
+  EXPECT_THAT(with("/repeats/parameter", R"("")"), HasSubstr("cannot be named"));
+  EXPECT_THAT(with("/first/0", R"("[1]")"), HasSubstr("no point to try first"));
+}
+
 TEST(Config, GivesAStoredSweepTheSameTrialsInEveryVersion) {
   const Result<Config> config =
       config_from(Json::parse(R"({"method": "random", "seed": 7, "options": {}, "space": [
