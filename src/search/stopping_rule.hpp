@@ -57,6 +57,9 @@ struct StoppingRule {
 /// `asha`, `hyperband`, `median` or `curve-fitting`.
 std::string_view name_of(const StoppingRule& rule);
 
+/// Whether `make_pruner` can work with `rule`.
+Status check_stopping_rule(const StoppingRule& rule);
+
 /// The form in which a rule is sent and stored. Later versions must go on reading it.
 Json stopping_rule_json(const StoppingRule& rule);
 /// Reads and checks what that wrote. Any other value is bad input.
