@@ -122,6 +122,21 @@ bool Axis::relieves(const Trait& trait, const Trait& failed) const {
   return falls ? trait.number > failed.number : trait.number < failed.number;
 }
 
+bool Axis::spans(const Trait& trait) const {
+  if (!has_seen(trait.kind)) return false;
+  return trait.kind != Trait::amount || (amounts_.front() <= trait.number && trait.number <= amounts_.back());
+}
+
+bool Axis::hides_no_saving(const Trait& trait) const {
+  if (spans(trait)) return true;
+  if (trait.kind != Trait::amount) return kinds_.size() == runs_ && runs_ > max_categories;
+  if (amounts_.size() < 2) return false;
+  // Past its reach `value` stands still, which overstates the peak if that would go on falling.
+  if (positive(trait.number) > positive(amounts_.back()) * reach) return evidence.amount_falls < unlikely;
+  if (positive(trait.number) >= positive(amounts_.front()) / reach) return true;
+  return evidence.amount_matters - evidence.amount_falls < unlikely;
+}
+
 bool Axis::has_seen(Trait::Kind kind) const { return std::ranges::binary_search(kinds_, kind); }
 
 /// Such as a run's name. A term for each of its words would explain any peaks at all.

@@ -41,6 +41,10 @@ class Axis {
   [[nodiscard]] double growth(const Trait& from, const Trait& to) const;
   /// Whether having `trait` in place of `failed` gives reason to hope for a smaller peak.
   [[nodiscard]] bool relieves(const Trait& trait, const Trait& failed) const;
+  /// Whether `trait` is a word that the runs have had, or lies between their amounts.
+  [[nodiscard]] bool spans(const Trait& trait) const;
+  /// Whether `trait` is unlikely to save memory in a way that the trend cannot know.
+  [[nodiscard]] bool hides_no_saving(const Trait& trait) const;
 
   Evidence evidence;
 

@@ -35,15 +35,17 @@ std::vector<double> centred_logs(std::vector<double> values) {
 
 }  // namespace
 
+void add_keys(const Traits& traits, std::vector<std::size_t>& keys) {
+  auto place = keys.begin();
+  for (const Trait& trait : traits) {
+    while (place != keys.end() && *place < trait.key) ++place;
+    if (place == keys.end() || *place != trait.key) place = keys.insert(place, trait.key);
+  }
+}
+
 std::vector<std::size_t> keys_of(std::span<const MeasuredRun> runs) {
   std::vector<std::size_t> keys;
-  for (const MeasuredRun& run : runs) {
-    auto place = keys.begin();
-    for (const Trait& trait : run.traits) {
-      while (place != keys.end() && *place < trait.key) ++place;
-      if (place == keys.end() || *place != trait.key) place = keys.insert(place, trait.key);
-    }
-  }
+  for (const MeasuredRun& run : runs) add_keys(run.traits, keys);
   return keys;
 }
 
@@ -90,7 +92,7 @@ Survey::Survey(std::span<const MeasuredRun> runs) {
 }
 
 std::optional<Survey::Outlook> Survey::outlook(const Traits& traits) const {
-  if (!std::ranges::all_of(traits, [&](const Trait& trait) { return knows(trait.key); })) return std::nullopt;
+  if (!knows_keys_of(traits)) return std::nullopt;
   Outlook outlook;
   for (const Axis& axis : axes_) {
     const Trait trait = trait_at(traits, axis.key());
@@ -99,16 +101,18 @@ std::optional<Survey::Outlook> Survey::outlook(const Traits& traits) const {
     outlook.allowance *= *allowance;
     outlook.overreach *= axis.overreach(trait);
   }
-  std::vector<double> point;
-  for (const auto& [axis, kind] : terms_) {
-    point.push_back(axes_[axis].value(kind, trait_at(traits, axes_[axis].key())));
-  }
-  outlook.trend = trend_.at(point);
+  outlook.trend = trend_.at(point_of(traits));
   return outlook;
 }
 
+std::optional<bool> Survey::passes(const Traits& traits, double size, double chance) const {
+  const auto is_plain = [&](const Axis& axis) { return axis.hides_no_saving(trait_at(traits, axis.key())); };
+  if (!knows_keys_of(traits) || !std::ranges::all_of(axes_, is_plain)) return std::nullopt;
+  return trend_.passes(point_of(traits), size, chance);
+}
+
 bool Survey::reaches(const Traits& traits, const Traits& failed) const {
-  if (!std::ranges::all_of(failed, [&](const Trait& trait) { return knows(trait.key); })) return false;
+  if (!knows_keys_of(failed)) return false;
   return std::ranges::none_of(axes_, [&](const Axis& axis) {
     return axis.relieves(trait_at(traits, axis.key()), trait_at(failed, axis.key()));
   });
@@ -120,6 +124,22 @@ double Survey::growth(const Traits& from, const Traits& to) const {
   return growth;
 }
 
-bool Survey::knows(std::size_t key) const { return std::ranges::binary_search(axes_, key, {}, &Axis::key); }
+const Axis* Survey::axis(std::size_t key) const {
+  const auto found = std::ranges::lower_bound(axes_, key, {}, &Axis::key);
+  return found != axes_.end() && found->key() == key ? &*found : nullptr;
+}
+
+bool Survey::knows_keys_of(const Traits& traits) const {
+  return std::ranges::all_of(traits, [&](const Trait& trait) { return axis(trait.key) != nullptr; });
+}
+
+std::vector<double> Survey::point_of(const Traits& traits) const {
+  std::vector<double> point;
+  point.reserve(terms_.size());
+  for (const Term& term : terms_) {
+    point.push_back(axes_[term.axis].value(term.kind, trait_at(traits, axes_[term.axis].key())));
+  }
+  return point;
+}
 
 }  // namespace gpuherd::core

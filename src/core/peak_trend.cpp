@@ -117,6 +117,21 @@ Trend::Forecast Trend::at(std::span<const double> point) const {
   return {unit_ * std::exp(mean), unit_ * std::exp(high) * padding_};
 }
 
+bool Trend::passes(std::span<const double> point, double size, double chance) const {
+  const double level = std::log(size / unit_);
+  double above = 0;
+  double below = 0;
+  // The best explanations come first, and the first few usually decide.
+  for (const Explanation& one : explanations_) {
+    const auto [mean, deviation] = one.fit.predict(point);
+    const double share = std::erfc((level - mean) / deviation / std::numbers::sqrt2) / 2;
+    above += one.weight * share;
+    below += one.weight * (1 - share);
+    if (above >= chance || below > 1 - chance) break;
+  }
+  return above >= chance;
+}
+
 double Trend::chance_matters(std::size_t input) const {
   double chance = 0;
   for (const Explanation& one : explanations_) chance += one.hypothesis.uses(input) ? one.weight : 0;

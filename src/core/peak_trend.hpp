@@ -22,6 +22,8 @@ class Trend {
 
   /// `point` has a value for each input.
   [[nodiscard]] Forecast at(std::span<const double> point) const;
+  /// Whether the peak at `point` passes `size` with at least this chance.
+  [[nodiscard]] bool passes(std::span<const double> point, double size, double chance) const;
   /// The chance that the peak depends on an input, and that it falls as that input rises.
   [[nodiscard]] double chance_matters(std::size_t input) const;
   [[nodiscard]] double chance_falls(std::size_t input) const;

@@ -1,0 +1,68 @@
+#include "core/size_trend.hpp"
+
+#include <algorithm>
+
+namespace gpuherd::core {
+namespace {
+
+constexpr std::size_t max_keys = 2 * max_traits;
+
+/// Any two peaks lie on some trend.
+constexpr std::size_t least_runs = 3;
+constexpr double max_noise = 0.07;
+constexpr double noisy = 0.15;
+
+/// A caching allocator holds more than it needs while there is room, and gives it back when there is not.
+constexpr double margin = 1.5;
+constexpr double sure = 0.95;
+constexpr double likely = 0.8;
+
+/// The trend is followed to about this many times the largest peak.
+constexpr std::int64_t reach = 6;
+
+double real(Bytes size) { return static_cast<double>(size.count); }
+
+}  // namespace
+
+std::vector<std::size_t> bounded_keys_of(std::span<const Traits* const> trials) {
+  std::vector<std::size_t> keys;
+  for (const Traits* traits : trials) {
+    add_keys(*traits, keys);
+    if (keys.size() > max_keys) return {};
+  }
+  return keys;
+}
+
+bool SizeTrend::is_near(Bytes largest, Bytes room) { return largest.count >= room.count / reach; }
+
+SizeTrend::SizeTrend(std::span<const MeasuredRun> runs, std::span<const Traits* const> unmeasured, Bytes room)
+    : room_(real(room)) {
+  std::vector<const Traits*> measured;
+  for (const MeasuredRun& run : runs) measured.push_back(&run.traits);
+  if (bounded_keys_of(measured).empty()) return;
+
+  survey_ = Survey(runs);
+  largest_ = std::ranges::max(runs, {}, &MeasuredRun::peak);
+  runs_ = runs.size();
+  predicts_ = runs_ >= least_runs && survey_.noise() < max_noise && is_near(largest_.peak, room);
+  if (std::ranges::any_of(unmeasured, [&](const Traits* fitted) { return rules_out(*fitted); }))
+    predicts_ = false;
+}
+
+bool SizeTrend::rules_out(const Traits& traits) const {
+  if (!predicts_) return false;
+  // Short trials are often measured before their peak, which makes a trend look steeper than it is.
+  const double if_proportional = real(largest_.peak) * survey_.growth(largest_.traits, traits);
+  return if_proportional > margin * room_ && survey_.passes(traits, margin * room_, sure) == true;
+}
+
+SizeTrend::Opinion SizeTrend::opinion(const Traits& traits) const {
+  if (runs_ == 0) return Opinion::none;
+  if (predicts_ && survey_.passes(traits, room_, likely) == true) return Opinion::expected;
+  // Where peaks scatter, so does running out of memory.
+  if (survey_.noise() > noisy) return Opinion::doubtful;
+  const bool small = real(largest_.peak) * survey_.growth(largest_.traits, traits) < room_ / 2;
+  return small && survey_.passes(traits, room_ / 2, 1 - likely) == false ? Opinion::doubtful : Opinion::none;
+}
+
+}  // namespace gpuherd::core
