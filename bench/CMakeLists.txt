@@ -1,10 +1,11 @@
-# The benchmarks that drive the core alone. `./dev bench` builds them; none is installed.
+# The benchmarks that drive one library alone. `./dev bench` builds them; none is installed.
 
-function(gpuherd_benchmark name)
+function(gpuherd_benchmark name folder)
   add_executable(bench_${name} EXCLUDE_FROM_ALL ${ARGN})
-  target_link_libraries(bench_${name} PRIVATE gpuherd::core)
+  target_link_libraries(bench_${name} PRIVATE gpuherd::${folder})
   target_precompile_headers(bench_${name} REUSE_FROM gpuherd_precompiled)
 endfunction()
 
-gpuherd_benchmark(footprints footprints.cpp)
-gpuherd_benchmark(packing packing.cpp pair_table.cpp simulation.cpp)
+gpuherd_benchmark(footprints core footprints.cpp)
+gpuherd_benchmark(packing core packing.cpp pair_table.cpp simulation.cpp)
+gpuherd_benchmark(sampler search sampler.cpp)
