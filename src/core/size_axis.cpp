@@ -14,7 +14,7 @@ constexpr double rate_prior = 0.01;   // Learning rates, drawn seeds, names of r
 
 /// Of the numbers that matter, those for which more needs less, and those that follow no order.
 constexpr double falling_share = 0.15;
-constexpr double orderless_share = 0.05;
+constexpr double orderless_share = 0.03;
 
 /// Peaks settle whether a parameter matters when they make it this sure, either way.
 constexpr double settled = 0.95;

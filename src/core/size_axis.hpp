@@ -27,13 +27,9 @@ struct Rank {
 
   /// Those that need no more than it does, as far as this parameter goes.
   [[nodiscard]] Failures reached(Role role) const {
-    switch (role) {
-      case Role::rises: return below;
-      case Role::falls: return above;
-      case Role::exact: return below & above;
-      case Role::idle: break;
-    }
-    return ~Failures{0};
+    const bool rises = role == Role::rises || role == Role::exact;
+    const bool falls = role == Role::falls || role == Role::exact;
+    return (below | (rises ? 0 : ~Failures{0})) & (above | (falls ? 0 : ~Failures{0}));
   }
 };
 

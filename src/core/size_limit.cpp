@@ -11,7 +11,7 @@ namespace gpuherd::core {
 namespace {
 
 /// A refit looks at no more trials than these, so that it stays quick in a sweep of any length.
-constexpr std::size_t max_fitted = 384;
+constexpr std::size_t max_fitted = 256;
 constexpr std::size_t max_measured = 96;
 constexpr std::size_t max_unmeasured = 32;
 
@@ -49,6 +49,15 @@ struct SizeLimit::Knowledge {
     return room && !peaks.empty() && SizeTrend::is_near(*peaks.rbegin(), *room);
   }
 
+  /// The latest, which are the nearest to the boundary, since what lay beyond the others was not proposed.
+  [[nodiscard]] std::vector<const Traits*> failures() const {
+    std::vector<const Traits*> latest;
+    for (auto last = too_big.rbegin(); last != too_big.rend() && latest.size() < max_failures; ++last) {
+      latest.push_back(&last->second);
+    }
+    return latest;
+  }
+
   [[nodiscard]] SizeTrend fit_trend() const {
     if (!room || peaks.empty()) return {};
     std::vector<const Fitted*> measured;
@@ -60,21 +69,16 @@ struct SizeLimit::Knowledge {
     for (const Fitted* trial : thinned(std::move(measured), max_measured)) {
       runs.push_back({trial->traits, *trial->peak});
     }
-    return {runs, thinned(std::move(unmeasured), max_unmeasured), *room};
+    return {runs, thinned(std::move(unmeasured), max_unmeasured), failures(), *room};
   }
 
   [[nodiscard]] SizeBoundary fit_boundary(const SizeTrend& trend) const {
     if (too_big.empty()) return {};
-    // The latest are the nearest to the boundary, since what lay beyond the others was not proposed.
-    std::vector<const Traits*> trials;
-    for (auto last = too_big.rbegin(); last != too_big.rend() && trials.size() < max_failures; ++last) {
-      trials.push_back(&last->second);
-    }
-    const std::size_t failures = trials.size();
+    std::vector<const Traits*> trials = failures();
     std::vector<const Traits*> others;
     for (const auto& [number, trial] : fitted) others.push_back(&trial.traits);
     for (const Traits* traits : thinned(std::move(others), max_fitted)) trials.push_back(traits);
-    return {trials, failures, trend};
+    return {trials, std::min(too_big.size(), max_failures), trend};
   }
 
   std::map<int, Fitted> fitted;

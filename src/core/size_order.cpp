@@ -9,7 +9,7 @@
 namespace gpuherd::core {
 namespace {
 
-constexpr std::size_t max_tries = 400;
+constexpr std::size_t max_tries = 256;
 constexpr std::size_t max_orders = 64;
 
 /// An order is this much less likely for each too-big trial that follows from no other, and for each that it
@@ -26,7 +26,8 @@ SizeOrder assess(const std::vector<Role>& roles, std::span<const SizeAxis> axes,
     const Role role = roles[axis];
     order.chance += std::log(axes[axis].prior(role));
     if (role == Role::idle) continue;
-    for (std::size_t i = 0; i < reached.size(); ++i) reached[i] &= ranks[axis][i].reached(role);
+    std::ranges::transform(reached, ranks[axis], reached.begin(),
+                           [role](Failures so_far, Rank rank) { return so_far & rank.reached(role); });
   }
   for (const Failures by_fitted : std::span(reached).subspan(failures)) order.standing &= ~by_fitted;
 

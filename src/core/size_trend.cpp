@@ -1,6 +1,7 @@
 #include "core/size_trend.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace gpuherd::core {
 namespace {
@@ -9,13 +10,18 @@ constexpr std::size_t max_keys = 2 * max_traits;
 
 /// Any two peaks lie on some trend.
 constexpr std::size_t least_runs = 3;
-constexpr double max_noise = 0.07;
+constexpr double max_noise = 0.12;
 constexpr double noisy = 0.15;
 
 /// A caching allocator holds more than it needs while there is room, and gives it back when there is not.
-constexpr double margin = 1.5;
+constexpr double wide_margin = 1.5;
+/// Once two trials have failed within one of these margins, the peaks are known to overstate by no more.
+constexpr std::array narrow_margins{1.3, 1.15};
+constexpr std::size_t failures_to_narrow = 2;
+
 constexpr double sure = 0.95;
 constexpr double likely = 0.8;
+constexpr double even = 0.5;
 
 /// The trend is followed to about this many times the largest peak.
 constexpr std::int64_t reach = 6;
@@ -35,8 +41,9 @@ std::vector<std::size_t> bounded_keys_of(std::span<const Traits* const> trials) 
 
 bool SizeTrend::is_near(Bytes largest, Bytes room) { return largest.count >= room.count / reach; }
 
-SizeTrend::SizeTrend(std::span<const MeasuredRun> runs, std::span<const Traits* const> unmeasured, Bytes room)
-    : room_(real(room)) {
+SizeTrend::SizeTrend(std::span<const MeasuredRun> runs, std::span<const Traits* const> unmeasured,
+                     std::vector<const Traits*> too_big, Bytes room)
+    : room_(real(room)), limit_(wide_margin * room_) {
   std::vector<const Traits*> measured;
   for (const MeasuredRun& run : runs) measured.push_back(&run.traits);
   if (bounded_keys_of(measured).empty()) return;
@@ -45,15 +52,21 @@ SizeTrend::SizeTrend(std::span<const MeasuredRun> runs, std::span<const Traits* 
   largest_ = std::ranges::max(runs, {}, &MeasuredRun::peak);
   runs_ = runs.size();
   predicts_ = runs_ >= least_runs && survey_.noise() < max_noise && is_near(largest_.peak, room);
-  if (std::ranges::any_of(unmeasured, [&](const Traits* fitted) { return rules_out(*fitted); }))
-    predicts_ = false;
+  if (!predicts_) return;
+
+  for (const double margin : narrow_margins) {
+    std::erase_if(too_big, [&](const Traits* failed) {
+      return survey_.passes(*failed, margin * room_, even) != false ||
+             survey_.passes(*failed, room_, even) != true;
+    });
+    if (too_big.size() >= failures_to_narrow) limit_ = margin * room_;
+  }
+  predicts_ = std::ranges::none_of(unmeasured, [&](const Traits* fitted) { return rules_out(*fitted); });
 }
 
 bool SizeTrend::rules_out(const Traits& traits) const {
-  if (!predicts_) return false;
   // Short trials are often measured before their peak, which makes a trend look steeper than it is.
-  const double if_proportional = real(largest_.peak) * survey_.growth(largest_.traits, traits);
-  return if_proportional > margin * room_ && survey_.passes(traits, margin * room_, sure) == true;
+  return predicts_ && if_proportional(traits) > limit_ && survey_.passes(traits, limit_, sure) == true;
 }
 
 SizeTrend::Opinion SizeTrend::opinion(const Traits& traits) const {
@@ -61,8 +74,12 @@ SizeTrend::Opinion SizeTrend::opinion(const Traits& traits) const {
   if (predicts_ && survey_.passes(traits, room_, likely) == true) return Opinion::expected;
   // Where peaks scatter, so does running out of memory.
   if (survey_.noise() > noisy) return Opinion::doubtful;
-  const bool small = real(largest_.peak) * survey_.growth(largest_.traits, traits) < room_ / 2;
+  const bool small = if_proportional(traits) < room_ / 2;
   return small && survey_.passes(traits, room_ / 2, 1 - likely) == false ? Opinion::doubtful : Opinion::none;
+}
+
+double SizeTrend::if_proportional(const Traits& traits) const {
+  return real(largest_.peak) * survey_.growth(largest_.traits, traits);
 }
 
 }  // namespace gpuherd::core

@@ -21,7 +21,8 @@ class SizeTrend {
 
   SizeTrend() = default;
   /// `unmeasured` are other trials that fitted.
-  SizeTrend(std::span<const MeasuredRun> runs, std::span<const Traits* const> unmeasured, Bytes room);
+  SizeTrend(std::span<const MeasuredRun> runs, std::span<const Traits* const> unmeasured,
+            std::vector<const Traits*> too_big, Bytes room);
 
   /// Whether the peak is all but sure to lie well past the room.
   [[nodiscard]] bool rules_out(const Traits& traits) const;
@@ -34,10 +35,13 @@ class SizeTrend {
   [[nodiscard]] bool is_telling() const { return predicts_ && runs_ >= enough_runs; }
 
  private:
+  [[nodiscard]] double if_proportional(const Traits& traits) const;
+
   Survey survey_;
   MeasuredRun largest_;
   std::size_t runs_ = 0;
   double room_ = 0;
+  double limit_ = 0;  ///< The room, and a margin.
   bool predicts_ = false;
 };
 
