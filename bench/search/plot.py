@@ -36,6 +36,8 @@ STYLE: dict[Any, Any] = {
 DASHES = {"tpe": "solid", "gp": (0, (3, 1.5))}
 # A mean of 0 has no place on a logarithmic axis, so a panel ends this far below its top.
 DEEPEST_FALL = 1e-4
+# The multiples of a power of ten that get a tick, in a panel whose top is over so many times its bottom.
+TICKS = ((200, (1,)), (15, (1, 3)), (5, (1, 2, 5)), (0, (1, 2, 3, 5, 7)))
 
 
 def add_line(axes: Any, curves: Sequence[Curve], label: str, colour: str, dashes: object) -> list[float]:
@@ -56,7 +58,7 @@ def draw_panel(axes: Any, by_method: Mapping[str, Outcome]) -> None:
     top = max(means) * 1.2
     bottom = max(min(mean for mean in means if mean > 0) / 1.2, top * DEEPEST_FALL)
     axes.set(yscale="log", ylim=(bottom, top), xticks=[10, *range(25, len(first.gpuherd[0]) + 1, 25)])
-    steps = (1,) if top / bottom > 100 else (1, 3) if top / bottom > 15 else (1, 2, 5)
+    steps = next(steps for fall, steps in TICKS if top / bottom > fall)
     axes.yaxis.set_major_locator(ticker.LogLocator(subs=steps, numticks=10))
     axes.yaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_minor_locator(ticker.NullLocator())
