@@ -39,6 +39,7 @@ Grid::Grid(const Layout& layout)
     : layout_(&layout),
       axes_(layout.dimensions().begin(), layout.dimensions().end()),
       indices_(axes_.size()),
+      reached_(axes_.size()),
       upcoming_(Point()) {
   for (const Axis& axis : axes_) upcoming_->push_back(axis[0]);
 }
@@ -54,6 +55,7 @@ bool Grid::advance() {
   Point& point = *upcoming_;
   for (std::size_t at = axes_.size(); at-- > 0;) {
     if (!layout_->reaches(point, layout_->dimensions()[at].block)) continue;
+    reached_[at] = true;
     indices_[at] = (indices_[at] + 1) % axes_[at].size();
     point[at] = axes_[at][indices_[at]];
     if (indices_[at] != 0) return true;
@@ -66,7 +68,9 @@ bool Grid::start_pass() {
   for (;;) {
     bool refined = false;
     bool grown = false;
-    for (Axis& axis : axes_) {
+    for (std::size_t at = 0; at < axes_.size(); ++at) {
+      if (!reached_[at]) continue;
+      Axis& axis = axes_[at];
       const std::size_t before = axis.size();
       refined |= axis.refine();
       grown |= axis.size() > before;

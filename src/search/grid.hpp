@@ -45,6 +45,7 @@ class Grid {
   const Layout* layout_;
   std::vector<Axis> axes_;
   std::vector<std::size_t> indices_;
+  std::vector<bool> reached_;  ///< Refining an axis that no point has would add passes, and no points.
   std::optional<Point> upcoming_;
 };
 

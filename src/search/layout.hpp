@@ -1,21 +1,21 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
-#include <variant>
 #include <vector>
 
 #include "base/json_fwd.hpp"
 #include "search/config.hpp"
+#include "search/random.hpp"
 #include "search/scale.hpp"
 
 namespace gpuherd::search {
 
-/// A value for each dimension; for a choice, the index of the option. The values of dimensions that
-/// the point's choices leave out mean nothing.
+/// A value for each dimension; for a choice, the index of the option. The values of dimensions in
+/// blocks that the point does not reach mean nothing.
 using Point = std::vector<double>;
 
 /// One thing that a sampler decides: a number if it has a scale, else a choice.
@@ -26,27 +26,25 @@ struct Dimension {
   std::vector<double> weights;       ///< One for each distinct option.
 };
 
-/// Dimensions that always occur together: the outermost ones, or those inside one option of a choice.
+/// Dimensions that always occur together: the outermost ones (block 0), those inside one option of a
+/// choice, or those with the same conditions. There may be none.
 struct Block {
-  struct Option {
-    std::size_t dimension = 0;
-    std::size_t index = 0;
-  };
-
-  std::optional<Option> inside;
   std::vector<std::size_t> dimensions;
 };
 
-/// A space laid out flat, with the way between its points and their JSON. A choice comes before the
-/// dimensions and blocks inside it.
+struct Blueprint;
+
+/// A space laid out flat, with the way between its points and their JSON. Whether a point reaches a
+/// dimension depends only on earlier dimensions, and whether it reaches a block only on earlier blocks.
 class Layout {
  public:
+  /// `root` must be sound, as `check_space` has it.
   Layout(const Domain& root, GridOrder order);
 
   [[nodiscard]] const std::vector<Dimension>& dimensions() const { return dimensions_; }
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
 
-  /// Whether the choices of `point` lead to the block.
+  /// Whether the choices of `point` lead to the block, and meet its conditions.
   [[nodiscard]] bool reaches(const Point& point, std::size_t block) const;
 
   /// Two points are the same trial exactly when their texts are equal.
@@ -55,38 +53,20 @@ class Layout {
   /// Nothing if `text` is not JSON, or not in the space.
   [[nodiscard]] std::optional<Point> point_of(std::string_view text) const;
 
+  /// A point with the values that `text` states, and the others drawn, if possible so that the stated ones
+  /// are active. Unknown and derived members are ignored, and numbers compare by value, so 1 matches 1.0.
+  /// Nothing if a stated value is outside its domain.
+  [[nodiscard]] std::optional<Point> likeness_of(std::string_view text, Random& random) const;
+
+  /// As `search::check_point`.
+  [[nodiscard]] Status check_point(std::string_view text) const;
+
  private:
-  struct Node;
-  struct Number {
-    std::size_t dimension = 0;
-  };
-  struct Options {
-    std::size_t dimension = 0;
-    std::vector<Node> nodes;
-    std::unordered_map<std::string, std::size_t> constants;  ///< From JSON text to index.
-  };
-  struct Members {
-    std::vector<std::string> names;
-    std::vector<std::string> quoted_names;
-    std::vector<Node> nodes;
-  };
-  struct Node {
-    std::variant<Constant, Number, Options, Members> kind;
-  };
-
-  Node add(const Domain& domain, std::size_t block, GridOrder order);
-  Options add_options(const Choice& choice, std::size_t block, GridOrder order);
-  Members add_members(const Group& group, std::size_t block, GridOrder order);
-  std::size_t add_dimension(Dimension dimension);
-
-  void write(const Node& node, const Point& point, std::string& text) const;
-  bool read(const Node& node, const Json& value, Point& point) const;
-  bool read_options(const Options& options, const Json& value, Point& point) const;
-  bool read_members(const Members& members, const Json& value, Point& point) const;
+  class Builder;
 
   std::vector<Dimension> dimensions_;
   std::vector<Block> blocks_{1};
-  Node root_;
+  std::shared_ptr<const Blueprint> blueprint_;
 };
 
 }  // namespace gpuherd::search

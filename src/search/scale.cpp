@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <type_traits>
 
 #include "base/text.hpp"
+#include "search/beta.hpp"
 #include "search/gaussian.hpp"
 
 namespace gpuherd::search {
@@ -40,14 +42,20 @@ Scale::Scale(const Uniform& range)
       step_(range.step),
       bounds_{range.low, range.high},
       uniform_{position_of(range.low), position_of(range.high)} {
+  if (step_ && step_->from_low) {
+    origin_ = range.low;
+    uniform_ = {range.low - step_->size / 2, range.high + step_->size / 2};
+  }
   measure();
 }
 
 Scale::Scale(const Normal& range) : log_(range.log), step_(range.step), normal_(range) { measure(); }
 
+Scale::Scale(const Beta& range) : step_(range.step), beta_(range), bounds_{0, 1} { measure(); }
+
 void Scale::measure() {
   drawn_ = {position_at(margin), position_at(1 - margin)};
-  extent_ = normal_ ? drawn_ : uniform_;
+  extent_ = normal_ || beta_ ? drawn_ : uniform_;
   if (!step_) return;
   // A cell around 0 has no lower end on a logarithmic line.
   const double lowest = whole_cell_of(value_at(0)).low;
@@ -57,6 +65,7 @@ void Scale::measure() {
 
 double Scale::position_at(double quantile) const {
   if (normal_) return normal_->mu + normal_->sigma * gaussian_quantile(quantile);
+  if (beta_) return beta_quantile(beta_->a, beta_->b, quantile);
   return uniform_.low + quantile * uniform_.width();
 }
 
@@ -69,15 +78,16 @@ double Scale::value_at(double quantile) const {
 double Scale::value_of(double position) const {
   position = nearest_in(drawn_, position);
   double value = log_ ? std::exp(position) : position;
-  if (step_) value = stepped(0, step_->size, std::nearbyint(value / step_->size));
+  if (step_) value = stepped(origin_, step_->size, std::nearbyint((value - origin_) / step_->size));
   const bool bounded = !normal_ && (!step_ || step_->clip);
   return bounded && std::isfinite(value) ? nearest_in(bounds_, value) : value;
 }
 
 Interval Scale::whole_cell_of(double value) const {
   if (!step_) return {position_of(value), position_of(value)};
-  const double count = std::nearbyint(value / step_->size);
-  return {position_of((count - 0.5) * step_->size), position_of((count + 0.5) * step_->size)};
+  const double count = std::nearbyint((value - origin_) / step_->size);
+  return {position_of(origin_ + (count - 0.5) * step_->size),
+          position_of(origin_ + (count + 0.5) * step_->size)};
 }
 
 Interval Scale::cell_of(double value) const {
@@ -87,11 +97,22 @@ Interval Scale::cell_of(double value) const {
 
 bool Scale::contains(double value) const {
   if (!normal_ && value >= bounds_.low && value <= bounds_.high) return true;
-  return value >= value_at(0) && value <= value_at(1);
+  return value >= value_of(drawn_.low) && value <= value_of(drawn_.high);
 }
+
+bool Scale::can_give(double value) const { return contains(value) && (!step_ || nearest(value) == value); }
 
 std::string Scale::text(double value) const {
   return gives_integers() ? std::to_string(static_cast<std::int64_t>(value)) : real_text(value);
+}
+
+std::optional<Scale> scale_of(const Domain& domain) {
+  return std::visit(
+      []<typename Kind>(const Kind& kind) -> std::optional<Scale> {
+        if constexpr (std::is_constructible_v<Scale, Kind>) return Scale(kind);
+        return std::nullopt;
+      },
+      domain.kind);
 }
 
 }  // namespace gpuherd::search

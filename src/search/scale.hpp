@@ -21,11 +21,13 @@ double stepped(double start, double size, double count);
 
 /// A numeric parameter as the samplers see it. A *value* is what a trial receives. A *position* is where
 /// that lies on the line where the distribution is uniform or normal: before `exp` and before rounding.
+/// A beta number's position is the number itself.
 class Scale {
  public:
   explicit Scale(const Integers& range);
   explicit Scale(const Uniform& range);
   explicit Scale(const Normal& range);
+  explicit Scale(const Beta& range);
 
   /// The value at a quantile of the distribution, from 0 to 1. It never falls as the quantile rises.
   [[nodiscard]] double value_at(double quantile) const;
@@ -43,7 +45,14 @@ class Scale {
   [[nodiscard]] double centre() const { return normal_ ? drawn_.middle() : extent_.middle(); }
   [[nodiscard]] double spread() const { return normal_ ? normal_->sigma : extent_.width(); }
 
+  /// The value that can be drawn and is nearest to `number`.
+  [[nodiscard]] double nearest(double number) const { return value_of(position_of(number)); }
+
+  /// Whether `value` is within the range, be it between two steps.
   [[nodiscard]] bool contains(double value) const;
+  /// Whether it is within the range, and on a step if there are any.
+  [[nodiscard]] bool can_give(double value) const;
+  [[nodiscard]] bool has_steps() const { return step_.has_value(); }
   [[nodiscard]] bool gives_integers() const { return step_ && step_->integer; }
 
   /// `value` as JSON, which reads back as the same integer or float.
@@ -61,11 +70,16 @@ class Scale {
 
   bool log_ = false;
   std::optional<Step> step_;
+  double origin_ = 0;  ///< Of the steps.
   std::optional<Normal> normal_;
+  std::optional<Beta> beta_;
   Interval bounds_;   ///< Of a uniform range's values.
   Interval uniform_;  ///< Of its positions.
   Interval drawn_;    ///< The positions inside the margins.
   Interval extent_;
 };
+
+/// Nothing unless `domain` is a range of numbers.
+std::optional<Scale> scale_of(const Domain& domain);
 
 }  // namespace gpuherd::search

@@ -7,10 +7,16 @@
 
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
+#include "search/layout.hpp"
+#include "search/link_faults.hpp"
 #include "search/scale.hpp"
 
 namespace gpuherd::search {
 namespace {
+
+/// Beyond these, nearly all of a beta distribution lies on one or two numbers.
+constexpr double min_beta_shape = 0.01;
+constexpr double max_beta_shape = 10'000;
 
 bool is_whole(double number) { return std::trunc(number) == number; }
 
@@ -55,9 +61,19 @@ Status check_weights(const Choice& choice) {
 
 class SpaceCheck {
  public:
+  /// The whole space or one option of a choice. No condition or formula looks outside that.
+  Status scope(const Group& outermost, const std::string& path, int depth) {
+    GPUHERD_TRY(group(outermost, path, depth));
+    const std::vector<LinkFault> faults = link_faults(outermost);
+    if (faults.empty()) return {};
+    return at((path.empty() ? "" : path + ".") + join(faults[0].path, "."),
+              bad_input("{}", faults[0].message));
+  }
+
+ private:
   Status group(const Group& group, const std::string& path, int depth) {
     std::set<std::string_view> names;
-    for (const auto& [name, member] : group.parameters) {
+    for (const auto& [name, member, when] : group.parameters) {
       const std::string inner = path.empty() ? name : strfmt("{}.{}", path, name);
       if (++parameters_ > max_parameters) {
         return bad_input("the space has more than {} parameters; search fewer", max_parameters);
@@ -68,13 +84,12 @@ class SpaceCheck {
     return {};
   }
 
- private:
   Status domain(const Domain& domain, const std::string& path, int depth) {
     if (depth > max_space_depth) {
       return at(path, bad_input("it is nested more than {} deep; flatten the space", max_space_depth));
     }
     return match(
-        domain.kind, [](const Constant&) { return Status(); },
+        domain.kind, [](const Constant&) { return Status(); }, [](const Derived&) { return Status(); },
         [&](const Choice& inner) { return choice(inner, path, depth); },
         [&](const Group& inner) { return group(inner, path, depth); },
         [&](const auto& range) { return at(path, check_range(range)); });
@@ -82,7 +97,13 @@ class SpaceCheck {
 
   Status choice(const Choice& choice, const std::string& path, int depth) {
     GPUHERD_TRY(at(path, check_weights(choice)));
-    for (const Domain& option : choice.options) GPUHERD_TRY(domain(option, path, depth + 1));
+    for (const Domain& option : choice.options) {
+      if (std::holds_alternative<Derived>(option.kind)) {
+        return at(path, bad_input("an option cannot be a formula; derive a parameter of its own"));
+      }
+      const auto* inner = depth < max_space_depth ? std::get_if<Group>(&option.kind) : nullptr;
+      GPUHERD_TRY(inner != nullptr ? scope(*inner, path, depth + 1) : domain(option, path, depth + 1));
+    }
     return {};
   }
 
@@ -118,6 +139,9 @@ Status check_range(const Uniform& range) {
     return bad_input("a logarithmic range cannot start at {}; give a lower bound above 0", range.low);
   }
   GPUHERD_TRY(check_step(range.step));
+  if (range.step && range.step->from_low && (range.log || !range.step->clip)) {
+    return bad_input("steps from the lower bound need a plain range; remove the step");
+  }
   if (range.step && range.step->integer && range.step->clip &&
       !(is_whole(range.low) && is_whole(range.high))) {
     return bad_input("integers cannot be clipped to {} and {}; give whole bounds", range.low, range.high);
@@ -131,6 +155,19 @@ Status check_range(const Normal& range) {
   return check_arithmetic(Scale(range));
 }
 
-Status check_space(const Space& space) { return SpaceCheck().group(space, "", 0); }
+Status check_range(const Beta& range) {
+  for (const auto& [name, shape] : {std::pair('a', range.a), std::pair('b', range.b)}) {
+    if (shape >= min_beta_shape && shape <= max_beta_shape) continue;
+    return bad_input("{} is {}; give one from {} to {}", name, shape, min_beta_shape, max_beta_shape);
+  }
+  GPUHERD_TRY(check_step(range.step));
+  return check_arithmetic(Scale(range));
+}
+
+Status check_space(const Space& space) { return SpaceCheck().scope(space, "", 0); }
+
+Status check_point(const Space& space, std::string_view text) {
+  return Layout(Domain{space}, GridOrder::as_written).check_point(text);
+}
 
 }  // namespace gpuherd::search

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -59,6 +60,8 @@ struct Step {
   double size = 1;
   bool clip = false;     ///< A multiple outside a uniform range becomes the bound that it passed.
   bool integer = false;  ///< The trial receives `10`, not `10.0`.
+  /// Steps count from a uniform range's `low`, not from 0, and the ends are as likely as the rest.
+  bool from_low = false;
 
   bool operator==(const Step&) const = default;
 };
@@ -83,16 +86,43 @@ struct Normal {
   bool operator==(const Normal&) const = default;
 };
 
+/// A number between 0 and 1, with a beta distribution.
+struct Beta {
+  double a = 1;
+  double b = 1;
+  std::optional<Step> step;
+
+  bool operator==(const Beta&) const = default;
+};
+
+/// A number that is computed from other parameters, and is absent if one of them is.
+struct Derived {
+  std::string formula;  ///< As `Formula` reads it.
+
+  bool operator==(const Derived&) const = default;
+};
+
 /// The values that a parameter can take, and how likely each is.
 struct Domain {
-  std::variant<Constant, Choice, Group, Integers, Uniform, Normal> kind;
+  std::variant<Constant, Choice, Group, Integers, Uniform, Normal, Beta, Derived> kind;
 
   bool operator==(const Domain&) const = default;
+};
+
+/// Holds if another parameter is present, and has one of `values` or, with none, is a number in the bounds.
+struct Condition {
+  std::string name;                 ///< A dotted path, from the nearest group that has it.
+  std::vector<std::string> values;  ///< As JSON. Numbers compare by value.
+  std::optional<double> min;
+  std::optional<double> max;
+
+  bool operator==(const Condition&) const = default;
 };
 
 struct Parameter {
   std::string name;
   Domain domain;
+  std::vector<Condition> when;  ///< A trial has the parameter only if all of these hold.
 
   bool operator==(const Parameter&) const = default;
 };
@@ -103,8 +133,13 @@ using Space = Group;
 Status check_range(const Integers& range);
 Status check_range(const Uniform& range);
 Status check_range(const Normal& range);
+Status check_range(const Beta& range);
 
 /// Checks every part of `space`, and the limits above. The message names the parameter.
 Status check_space(const Space& space);
+
+/// Whether some trial of a sound `space` could have all that the JSON object `text` states. Parameters may
+/// be left out. The message names the parameter at fault.
+Status check_point(const Space& space, std::string_view text);
 
 }  // namespace gpuherd::search

@@ -7,14 +7,17 @@
 #include "search/space.hpp"
 
 // The stored form of a space. Every domain is an object with a `type`, and a parameter is its domain
-// with a `name` in front. Keys that hold their default are left out.
+// with a `name` in front and `when` behind: a list of {name, values, min, max}. Keys that hold their default
+// are left out.
 //
 //   constant  value
 //   choice    options (domains), weights
 //   group     parameters
 //   integers  low, high
-//   uniform   low, high, log, step {size, clip, integer}
+//   uniform   low, high, log, step {size, clip, integer, from_low}
 //   normal    mu, sigma, log, step
+//   beta      a, b, step
+//   derived   formula
 
 namespace gpuherd::search {
 
