@@ -4,6 +4,7 @@
 
 #include "api/client.hpp"
 #include "base/json.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
@@ -12,6 +13,7 @@
 #include "cli/wording.hpp"
 #include "core/spec_json.hpp"
 #include "core/sweep_spec.hpp"
+#include "formats/sweep_file.hpp"
 
 namespace gpuherd::cli {
 namespace {
@@ -23,7 +25,11 @@ std::string confirmation(std::string_view verb, const Json& ids) {
 Result<int> change(const Arguments& arguments, const char* route, std::string_view verb, Json body = {}) {
   body["ids"] = GPUHERD_TRY(parse_ids(arguments.operands));
   const api::Client client = GPUHERD_TRY(api::Client::open());
-  const Json changed = GPUHERD_TRY(client.post(route, body)).at("ids");
+  const Json answer = GPUHERD_TRY(client.post(route, body));
+  const Json& changed = answer.at("ids");
+  if (const auto ignored = answer.value("ignored", std::vector<std::string>()); !ignored.empty())
+    say(strfmt("warning: only the search space is taken from the file; the sweep keeps its {}",
+               listed(ignored)));
   if (arguments.json()) return done(print_json(GPUHERD_TRY(fetch_each(client, changed))));
   return done(print(confirmation(verb, changed)));
 }
@@ -44,8 +50,15 @@ Result<int> set(const Arguments& arguments) {
     const std::optional<int> count = GPUHERD_TRY(count_flag(arguments, flag, 1, most));
     if (count) options.emplace_back(flag, std::to_string(*count));
   }
-  if (options.empty()) return bad_input("say what to change, as in `--priority 5` or `--trials 200`");
-  return change(arguments, "/v1/set", "Changed", {{"options", core::options_json(options)}});
+  Json body{{"options", core::options_json(options)}};
+  if (const std::optional<std::string> path = arguments.value("file")) {
+    const formats::SweepFile file = GPUHERD_TRY(formats::load_sweep_file(*path));
+    for (const std::string& warning : file.warnings) say("warning: " + warning);
+    body["spec"] = core::sweep_spec_json(file.spec);
+  } else if (options.empty()) {
+    return bad_input("say what to change, as in `--priority 5` or `--trials 200`");
+  }
+  return change(arguments, "/v1/set", "Changed", body);
 }
 
 }  // namespace
@@ -72,11 +85,13 @@ Command retry_command() {
 Command set_command() {
   return {.name = "set",
           .usage = "ID... OPTIONS",
-          .summary = "Change a waiting job's options, or a sweep's limits",
-          .examples = {"gpuherd set 7 --priority 10 --vram 12G", "gpuherd set s1 --trials 200"},
+          .summary = "Change a waiting job's options, or a sweep's limits or space",
+          .examples = {"gpuherd set 7 --priority 10 --vram 12G", "gpuherd set s1 --trials 200",
+                       "gpuherd set s1 --file sweep.yaml"},
           .operands = Operands::at_least_one,
           .flags = with_job_flags({{"trials", "N", "A sweep's budget of trials"},
-                                   {"concurrency", "N", "The most trials that a sweep runs at once"}}),
+                                   {"concurrency", "N", "The most trials that a sweep runs at once"},
+                                   {"file", "FILE", "Take a sweep's search space from its edited file"}}),
           .unbuilt_flags = unbuilt_job_flags(),
           .run = set};
 }

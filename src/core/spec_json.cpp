@@ -36,6 +36,7 @@ Result<std::optional<int>> bound_from(const Json& spec, const char* key, int mos
 void add_extras(Json& json, const SweepSpec& spec) {
   if (!spec.flags.empty()) json["flags"] = spec.flags;
   if (spec.criteria != Criteria{}) json["criteria"] = criteria_json(spec.criteria);
+  if (spec.stopping) json["stopping"] = search::stopping_rule_json(*spec.stopping);
   if (spec.warm_start) json["warm_start"] = to_string(*spec.warm_start);
   if (spec.target) json["target"] = *spec.target;
   if (!spec.warnings.empty()) json["warnings"] = spec.warnings;
@@ -44,6 +45,7 @@ void add_extras(Json& json, const SweepSpec& spec) {
 Status read_extras(const Json& json, SweepSpec& spec) {
   spec.flags = json.value("flags", spec.flags);
   spec.criteria = GPUHERD_TRY(criteria_from(json.value("criteria", Json())));
+  if (json.contains("stopping")) spec.stopping = GPUHERD_TRY(search::stopping_rule_from(json.at("stopping")));
   if (const auto earlier = optional_member<std::string>(json, "warm_start")) {
     spec.warm_start = parse_sweep_id(*earlier);
     if (!spec.warm_start) return bad_input("warm_start must be a sweep's id, such as s1");

@@ -4,6 +4,7 @@
 
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "core/missing_metric.hpp"
 #include "core/sweep_spec.hpp"
 
 namespace gpuherd::core {
@@ -19,11 +20,10 @@ bool blames_the_script(std::optional<Verdict> verdict) {
   return verdict == Verdict::error || verdict == Verdict::not_started || verdict == Verdict::no_result;
 }
 
-void warn_of_no_result(Sweep& sweep, const Job& trial) {
-  constexpr std::string_view opening = "A trial gave no result";
-  if (std::ranges::any_of(sweep.warnings, [&](const std::string& said) { return said.starts_with(opening); }))
-    return;
-  sweep.warnings.push_back(strfmt("{} (job {}). {}", opening, trial.id, trial.message));
+void warn_once(Sweep& sweep, std::string_view opening, std::string_view rest) {
+  if (std::ranges::none_of(sweep.warnings,
+                           [&](const std::string& said) { return said.starts_with(opening); }))
+    sweep.warnings.push_back(strfmt("{} {}", opening, rest));
 }
 
 /// Whether it is one of the first `count` that were drawn, ending for the first time. They are not the
@@ -119,7 +119,7 @@ void reopen(Sweep& sweep, Time now) {
 Status set_options(Sweep& sweep, const Options& options) {
   for (const auto& [key, text] : options) {
     if (key != "trials" && key != "concurrency") {
-      return bad_input("a sweep's {} cannot be changed; only its --trials and --concurrency can",
+      return bad_input("a sweep's {} cannot be changed; only its --trials, --concurrency and --file can",
                        printable(key));
     }
     const int most = key == "trials" ? max_trials : max_concurrency;
@@ -134,11 +134,14 @@ Status set_options(Sweep& sweep, const Options& options) {
 }
 
 void watch_failures(Sweep& sweep, const Job& trial) {
+  if (const auto missing = missing_curve(trial))
+    warn_once(sweep, "A trial could not be stopped early.", *missing);
   FailureWatch& watch = sweep.failures;
   if (trial.state == JobState::succeeded || trial.state == JobState::pruned) watch.in_a_row = 0;
   if (trial.verdict == Verdict::too_big) return watch_sizes(sweep, trial);
   if (!blames_the_script(trial.verdict)) return;
-  if (trial.verdict == Verdict::no_result) warn_of_no_result(sweep, trial);
+  if (trial.verdict == Verdict::no_result)
+    warn_once(sweep, "A trial gave no result", strfmt("(job {}). {}", trial.id, trial.message));
 
   if (is_among_first(trial, watch, first_trials_watched)) ++watch.among_first;
   ++watch.in_a_row;

@@ -39,4 +39,13 @@ struct SweepSpec {
   std::vector<std::string> warnings;     ///< What the sweep goes on saying of its file, in whole sentences.
 };
 
+/// `spec` with the search space of `edited`, which is all that a sweep can change as it runs.
+Result<SweepSpec> with_space_of(SweepSpec spec, const SweepSpec& edited);
+
+/// What else `edited` says otherwise than `spec`, by the names that a user would give.
+std::vector<std::string> other_differences(const SweepSpec& spec, const SweepSpec& edited);
+
+/// Whether results of `earlier` mean the same in `spec`, so that it can start from them.
+Status check_warm_start(const SweepSpec& spec, const SweepSpec& earlier);
+
 }  // namespace gpuherd::core

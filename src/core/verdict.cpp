@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
+#include "core/missing_metric.hpp"
 #include "core/out_of_memory.hpp"
 
 namespace gpuherd::core {
@@ -59,31 +59,6 @@ Judgement error(const Job& job, const Exit& exit, const Outcome& outcome) {
                        hint_for(job, outcome.complaint), job.id));
 }
 
-Judgement no_result(const Job& job, const Outcome& outcome) {
-  const std::string name = printable(job.trial->metric.name);
-  std::vector<std::string> others;
-  for (const auto& [metric, value] : job.reports.metrics) {
-    if (metric == job.trial->metric.name && !std::isfinite(value)) {
-      return failed(Verdict::no_result,
-                    strfmt("Its result for {} was {}, which cannot be ranked.", name, value));
-    }
-    if (others.size() < 10) others.push_back(printable(metric));
-  }
-  std::string message = strfmt("It ended well but reported no {}.", name);
-  if (!others.empty()) message += strfmt(" It did report {}.", listed(others));
-  if (!outcome.nearest_lines.empty()) {
-    std::vector<std::string> lines(outcome.nearest_lines.size());
-    std::ranges::transform(outcome.nearest_lines, lines.begin(), in_quotes);
-    message += strfmt(" Nearest in its output: {}.", join(lines, ", "));
-  }
-  if (const auto meant = nearest_spelling(name, std::vector<std::string_view>(others.begin(), others.end())))
-    return failed(Verdict::no_result, strfmt("{} Should the sweep's metric be {}?", message, *meant));
-  message += job.trial->dialect == Dialect::nni
-                 ? " Call nni.report_final_result with a number."
-                 : strfmt(" Print a line such as `{}=0.9`, or set metric.regex.", name);
-  return failed(Verdict::no_result, message);
-}
-
 Judgement out_of_time(const Job& job) {
   const std::string limit = duration_text(job.request.time.value_or(Duration{}));
   if (job.sweep() && job.trial->dialect == Dialect::nni) {
@@ -124,8 +99,8 @@ Judgement judge_alone(const Job& job, const Outcome& outcome) {
       [&](Lost cause) { return lost(job, cause); },
       [&](const Exit& exit) {
         if (exit.code != 0) return error(job, exit, outcome);
-        const bool owes_result = job.sweep() && !job.trial->metric.name.empty();
-        return owes_result && !job.reports.objective ? no_result(job, outcome) : Judgement{};
+        std::optional<std::string> missing = missing_result(job, outcome);
+        return missing ? failed(Verdict::no_result, std::move(*missing)) : Judgement{};
       });
 }
 

@@ -59,7 +59,8 @@ Result<std::unique_ptr<Engine>> Engine::start(Loop& loop, const Home& home,
     last_job = store.last_job();
     return Status();
   }));
-  self.tuners_.emplace(loop, *self.store_, [&self](Event event) { self.post(std::move(event)); });
+  self.tuners_.emplace(loop, *self.store_, self.spool_,
+                       [&self](Event event) { self.post(std::move(event)); });
   self.scheduler_.emplace(Scheduler::Config{.cpus = settings.cpus.value_or(usable_cores()),
                                             .mem = host_memory(),
                                             .sample_interval = settings.sample_interval,
@@ -133,6 +134,7 @@ void Engine::save(Effects turn_effects) {
           effect,  //
           [&](const effect::SaveJob& save) { store.save(save.job); },
           [&](const effect::SaveSweep& save) { store.save(save.sweep); },
+          [&](const effect::ChangeSpace& change) { store.save_spec(change.sweep); },
           [&](const effect::Remember& learned) { store.remember(learned.family, learned.lesson); },
           [&](const effect::AddTrial& add) { store.add_trial(add.job); }, [](const auto&) {});
     }
@@ -140,8 +142,8 @@ void Engine::save(Effects turn_effects) {
   const auto synced = [this, effects] {
     for (Effect& effect : *effects) after_syncing(effect);
   };
-  if (std::ranges::any_of(*effects,
-                          is_any<effect::SaveJob, effect::SaveSweep, effect::Remember, effect::AddTrial>)) {
+  if (std::ranges::any_of(*effects, is_any<effect::SaveJob, effect::SaveSweep, effect::ChangeSpace,
+                                           effect::Remember, effect::AddTrial>)) {
     store_->record(write, synced, /*urgent=*/std::ranges::any_of(*effects, is_any<effect::AddTrial>));
   }
   for (const Effect& effect : *effects) after_saving(effect);
@@ -187,7 +189,13 @@ void Engine::after_saving(const Effect& effect) {
       [&](const effect::Ask& ask) {
         if (const Sweep* sweep = scheduler_->sweep(ask.sweep)) tuners_->ask(*sweep, ask.number);
       },
-      [&](const effect::Tell& result) { tuners_->tell(result); }, [](const auto&) {});
+      [&](const effect::Tell& ended) {
+        if (const Sweep* sweep = scheduler_->sweep(*ended.trial.sweep())) tuners_->tell(*sweep, ended.trial);
+      },
+      [&](const effect::Follow& reports) {
+        if (const Sweep* sweep = scheduler_->sweep(reports.sweep)) tuners_->follow(*sweep, reports);
+      },
+      [&](const effect::ChangeSpace& change) { tuners_->change_space(change.sweep); }, [](const auto&) {});
 }
 
 void Engine::after_syncing(Effect& effect) {

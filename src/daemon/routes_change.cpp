@@ -119,6 +119,15 @@ Request amended(const Call& call, JobId id, const Options& options) {
   return request;
 }
 
+/// Gives the sweep the search space of `edited`, and notes what else that would have changed.
+void change_space(Sweep& sweep, const SweepSpec& edited, std::vector<std::string>& ignored) {
+  SweepSpec in_force = *sweep.spec;
+  in_force.trials = sweep.trials;
+  in_force.concurrency = sweep.concurrency;
+  ignored = other_differences(in_force, edited);
+  sweep.spec = std::make_shared<const SweepSpec>(need(with_space_of(*sweep.spec, edited)));
+}
+
 }  // namespace
 
 Task<Json> stop_daemon(Call& call) {
@@ -205,7 +214,11 @@ Task<Json> resume(Call& call) {
 
 Task<Json> set(Call& call) {
   const Options options = need(options_from(call.body.at("options")));
+  std::optional<SweepSpec> edited;
+  if (call.body.contains("spec")) edited = need(sweep_spec_from(call.body.at("spec")));
   const std::vector<Target> targets = co_await call.targets();
+  if (edited && (targets.size() != 1 || std::holds_alternative<JobId>(targets[0])))
+    throw Refusal{bad_input("--file changes the search space of one sweep; give its id, such as s1")};
 
   std::vector<Event> events;
   for (const Target target : targets) {
@@ -219,6 +232,7 @@ Task<Json> set(Call& call) {
   }
 
   std::vector<SweepId> ended;
+  std::vector<std::string> ignored;
   for (const Target target : targets) {
     match(
         target, [&](JobId id) { waiting_job(call, id, "changed"); },  // It may have started meanwhile.
@@ -227,15 +241,24 @@ Task<Json> set(Call& call) {
           need(set_options(sweep, options));
           if (!call.is_live(id)) return ended.push_back(id);
           events.emplace_back(event::AmendSweep{id, sweep.trials, sweep.concurrency});
+          if (!edited) return;
+          change_space(sweep, *edited, ignored);
+          events.emplace_back(event::ChangeSpace{id, sweep.spec});
         });
   }
   const Call::Change amend_ended = [&](store::Store& store, event::Admitted&) {
     for (const SweepId id : ended) {
       Sweep sweep = stored_sweep(store, id);
       need(set_options(sweep, options));
+      if (edited) {
+        change_space(sweep, *edited, ignored);
+        store.save_spec(sweep);
+      }
       store.save(sweep);
     }
-    return ids_answer(targets);
+    Json answer = ids_answer(targets);
+    if (edited) answer["ignored"] = ignored;
+    return answer;
   };
   co_return co_await apply(call, events, amend_ended);
 }

@@ -88,6 +88,8 @@ Task<Json> submit_sweep(Call& call) {
   Sweep sweep = new_sweep(std::move(spec), context, gpus_stated, wall_now());
   const Call::Change add = [&](store::Store& store, event::Admitted& admitted) {
     check_dependencies(store, sweep.spec->request);
+    if (const std::optional<SweepId> earlier = sweep.spec->warm_start)
+      need(check_warm_start(*sweep.spec, *stored_sweep(store, *earlier).spec));
     store.add(sweep);
     admitted.sweeps.push_back(sweep);
     return ids_answer({sweep.id});

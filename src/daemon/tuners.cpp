@@ -1,79 +1,136 @@
 #include "daemon/tuners.hpp"
 
-#include "core/results.hpp"
+#include <atomic>
+#include <filesystem>
+#include <thread>
+
+#include "base/json.hpp"
+#include "core/study.hpp"
 #include "core/sweep_spec.hpp"
-#include "search/sampler.hpp"
+#include "exec/curves.hpp"
 
 namespace gpuherd::daemon {
+namespace {
 
 using namespace core;
 
+/// The results of the sweeps that `sweep` starts from, oldest first. Those that came after it was submitted
+/// are left out, so that it goes on after a restart as it would have.
+std::vector<Job> inheritance(store::Store& store, const Sweep& sweep) {
+  const std::optional<Sweep> earlier =
+      sweep.spec->warm_start ? store.sweep(*sweep.spec->warm_start) : std::nullopt;
+  if (!earlier) return {};
+  std::vector<Job> trials = inheritance(store, *earlier);
+  for (Job& trial : store.trials(earlier->id)) {
+    if (trial.ended_at && trial.ended_at <= sweep.submitted_at) trials.push_back(std::move(trial));
+  }
+  return trials;
+}
+
+/// Scripts written for NNI make the folder themselves, and some take one that exists for a checkpoint.
+/// If it cannot be made, the trial's own error says why.
+void make_checkpoint_folder(const SweepSpec& spec, const event::Proposed& trial) {
+  if (spec.search.method != search::Method::pbt || spec.dialect == Dialect::nni) return;
+  std::error_code ignored;
+  std::filesystem::create_directories(Json::parse(trial.params).value("save_checkpoint_dir", ""), ignored);
+}
+
+}  // namespace
+
 struct Tuners::Tuner {
-  std::unique_ptr<search::Sampler> sampler;  ///< Only the thread touches it.
-  bool loaded = false;
-  std::vector<std::function<void()>> early;  ///< Steps that came while its trials were being read.
+  std::vector<Job> inherited;  ///< These two are filled before the thread starts, and emptied by it.
+  std::vector<Job> trials;
+  WorkQueue<Step> steps;
+  std::atomic<bool> closed = false;
+  std::thread thread;
+
+  void close() {
+    closed = true;
+    steps.close();
+  }
 };
 
-Tuners::Tuners(Loop& loop, store::Worker& store, std::function<void(Event)> sink)
-    : loop_(loop), store_(store), sink_(std::move(sink)), thread_([this] {
-        while (const auto steps = steps_.take()) {
-          for (const auto& step : *steps) step();
-        }
-      }) {}
+Tuners::Tuners(Loop& loop, store::Worker& store, keeper::Spool spool, std::function<void(Event)> sink)
+    : loop_(loop), store_(store), spool_(std::move(spool)), sink_(std::move(sink)) {}
 
 Tuners::~Tuners() {
-  steps_.close();
-  thread_.join();
+  for (const auto& [sweep, tuner] : open_) tuner->close();
+  for (const auto& tuner : working_) tuner->thread.join();
 }
 
 void Tuners::ask(const Sweep& sweep, int number) {
-  std::shared_ptr<Tuner>& tuner = tuners_[sweep.id];
-  if (!tuner) load(sweep, tuner = std::make_shared<Tuner>());
-  hand_over(*tuner, [this, tuner, id = sweep.id, number] {
-    const search::Answer said = tuner->sampler->ask(number);
-    const auto* proposal = std::get_if<search::Proposal>(&said);
-    Event event =
-        proposal ? Event(event::Proposed{id, proposal->params, proposal->memo}) : event::Exhausted{id};
-    loop_.post([this, id, tuner, event = std::move(event)] { answer(id, tuner, event); });
+  hand_over(sweep, [number, spec = sweep.spec, room = sweep.room](Study& study) {
+    Event answer = study.ask(number, room);
+    if (const auto* trial = std::get_if<event::Proposed>(&answer)) make_checkpoint_folder(*spec, *trial);
+    return answer;
   });
 }
 
-void Tuners::tell(const effect::Tell& result) {
-  const auto open = tuners_.find(result.trial.trial->sweep);
-  if (open == tuners_.end()) return;
-  hand_over(*open->second, [tuner = open->second, result] {
-    tuner->sampler->tell(result.trial.trial->number, feedback_of(result.trial));
-  });
+void Tuners::tell(const Sweep& sweep, Job trial) {
+  hand_over(sweep, [trial = std::move(trial)](Study& study) { return study.tell(trial); });
+}
+
+void Tuners::follow(const Sweep& sweep, effect::Follow reports) {
+  hand_over(sweep, [reports = std::move(reports)](Study& study) { return study.follow(reports); });
+}
+
+void Tuners::change_space(const Sweep& sweep) {
+  hand_over(sweep, [spec = sweep.spec](Study& study) { return study.change_space(*spec), std::nullopt; });
+}
+
+void Tuners::close(SweepId sweep) {
+  if (const auto tuner = open_.extract(sweep)) tuner.mapped()->close();
+}
+
+void Tuners::hand_over(const Sweep& sweep, Step step) {
+  std::shared_ptr<Tuner>& tuner = open_[sweep.id];
+  if (!tuner) load(sweep, tuner = std::make_shared<Tuner>());
+  tuner->steps.push(std::move(step));
 }
 
 void Tuners::load(const Sweep& sweep, const std::shared_ptr<Tuner>& tuner) {
-  const auto trials = std::make_shared<std::vector<Job>>();
-  const auto rebuild = [tuner, trials, spec = sweep.spec] {
-    tuner->sampler = search::make_sampler(spec->search);
-    for (const Job& job : *trials) {
-      tuner->sampler->recall(job.trial->number, {job.trial->params, job.trial->memo});
-      if (has_ended(job.state) && !job.trial->interrupted)
-        tuner->sampler->tell(job.trial->number, feedback_of(job));
-    }
+  const auto read = [sweep, tuner](store::Store& store) {
+    tuner->inherited = inheritance(store, sweep);
+    tuner->trials = store.trials(sweep.id);
+    return Status();
   };
-  store_.read([trials, id = sweep.id](store::Store& store) { return *trials = store.trials(id), Status(); },
-              [this, tuner, rebuild, id = sweep.id](const Status& read) {
-                auto early = std::exchange(tuner->early, {});
-                if (!read) return answer(id, tuner, event::TunerFailed{id, read.error().message});
-                tuner->loaded = true;
-                steps_.push(rebuild);
-                for (auto& step : early) steps_.push(std::move(step));
-              });
+  store_.read(read, [this, sweep, tuner](const Status& status) {
+    if (tuner->closed) return;
+    if (!status) return sink_(event::TunerFailed{sweep.id, status.error().message});
+    try {
+      tuner->thread = std::thread([this, sweep, tuner] {
+        work(sweep, tuner);
+        loop_.post([this, tuner] { tuner->thread.join(), working_.erase(tuner); });
+      });
+      working_.insert(tuner);
+    } catch (const std::system_error& error) {
+      sink_(event::TunerFailed{sweep.id, strfmt("its thread could not start: {}", error.what())});
+    }
+  });
 }
 
-void Tuners::hand_over(Tuner& tuner, std::function<void()> step) {
-  if (tuner.loaded) return steps_.push(std::move(step));
-  tuner.early.push_back(std::move(step));
-}
-
-void Tuners::answer(SweepId sweep, const std::shared_ptr<Tuner>& from, Event event) {
-  const auto open = tuners_.find(sweep);
-  if (open != tuners_.end() && open->second == from) sink_(std::move(event));
+/// The body of a tuner's thread.
+void Tuners::work(const Sweep& sweep, const std::shared_ptr<Tuner>& tuner) {
+  const auto answer = [&](Event event) {
+    loop_.post([this, tuner, event = std::move(event)] {
+      if (!tuner->closed) sink_(event);
+    });
+  };
+  try {
+    Study study(sweep, spool_.sweep_folder(number(sweep.id)));
+    for (Job& trial : std::exchange(tuner->inherited, {})) study.inherit(std::move(trial));
+    for (const Job& trial : std::exchange(tuner->trials, {})) {
+      if (!tuner->closed) study.recall(trial, exec::stored_curve(spool_, trial));
+    }
+    while (const auto steps = tuner->steps.take()) {
+      for (const Step& step : *steps) {
+        if (tuner->closed) return;
+        if (std::optional<Event> event = step(study)) answer(std::move(*event));
+      }
+    }
+  } catch (const std::exception& error) {
+    answer(event::TunerFailed{sweep.id, error.what()});
+  }
 }
 
 }  // namespace gpuherd::daemon

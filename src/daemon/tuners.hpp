@@ -3,40 +3,49 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <thread>
+#include <optional>
+#include <set>
 
 #include "core/effects.hpp"
 #include "core/events.hpp"
+#include "keeper/spool.hpp"
 #include "store/worker.hpp"
+
+namespace gpuherd::core {
+class Study;
+}
 
 namespace gpuherd::daemon {
 
-/// Answers the scheduler's `Ask` effects with the native samplers, on a thread of their own so that a
-/// slow one never delays the queue. A sampler holds nothing that is not in the store: it is rebuilt
-/// from its sweep's trials when first asked.
+/// Runs a `core::Study` for each live sweep, each on a thread of its own, so that a slow suggestion
+/// delays neither the queue nor another sweep. A study is rebuilt from the store when it is first needed.
 class Tuners {
  public:
-  Tuners(Loop& loop, store::Worker& store, std::function<void(core::Event)> sink);
+  Tuners(Loop& loop, store::Worker& store, keeper::Spool spool, std::function<void(core::Event)> sink);
   ~Tuners();
 
   void ask(const core::Sweep& sweep, int number);
-  void tell(const core::effect::Tell& result);
+  void tell(const core::Sweep& sweep, core::Job trial);
+  void follow(const core::Sweep& sweep, core::effect::Follow reports);
+  void change_space(const core::Sweep& sweep);
   /// The sweep has ended. Answers that are still on their way are dropped.
-  void close(core::SweepId sweep) { tuners_.erase(sweep); }
+  void close(core::SweepId sweep);
 
  private:
   struct Tuner;
+  using Step = std::function<std::optional<core::Event>(core::Study&)>;
 
+  void hand_over(const core::Sweep& sweep, Step step);
   void load(const core::Sweep& sweep, const std::shared_ptr<Tuner>& tuner);
-  void hand_over(Tuner& tuner, std::function<void()> step);
-  void answer(core::SweepId sweep, const std::shared_ptr<Tuner>& from, core::Event event);
+  void work(const core::Sweep& sweep, const std::shared_ptr<Tuner>& tuner);
 
   Loop& loop_;
   store::Worker& store_;
+  keeper::Spool spool_;
   std::function<void(core::Event)> sink_;
-  std::map<core::SweepId, std::shared_ptr<Tuner>> tuners_;
-  WorkQueue<std::function<void()>> steps_;
-  std::thread thread_;
+  std::map<core::SweepId, std::shared_ptr<Tuner>> open_;
+  std::set<std::shared_ptr<Tuner>>
+      working_;  ///< Those with a thread, which may outlast their sweep a little.
 };
 
 }  // namespace gpuherd::daemon

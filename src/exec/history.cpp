@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/overloaded.hpp"
+#include "exec/orders.hpp"
 
 namespace gpuherd::exec {
 namespace {
@@ -33,6 +34,12 @@ core::Complaint::Kind translate(output::Complaint::Kind kind) {
 
 }  // namespace
 
+History::History(const output::Objective& objective, const core::Criteria& criteria) : summary_(objective) {
+  for (const core::MetricSpec& other : criteria.objectives)
+    other_objectives_.emplace_back(objective_of(other));
+  if (criteria.followed) followed_ = criteria.followed->name;
+}
+
 void History::add(const keeper::Entry& entry) {
   match(
       entry,  //
@@ -49,10 +56,7 @@ void History::add(const keeper::Entry& entry) {
         use_ = {usage.ram, usage.cores, usage.busy_processes};
         peak_ram_ = std::max(peak_ram_.value_or(Bytes{}), usage.ram);
       },
-      [&](const output::Report& report) {
-        summary_.add(report);
-        has_reports_ = changed_ = true;
-      },
+      [&](const output::Report& report) { add_report(report); },
       [&](const output::Progress& progress) {
         summary_.add(progress);
         done_ = progress.done;
@@ -61,12 +65,30 @@ void History::add(const keeper::Entry& entry) {
       });
 }
 
+void History::add_report(const output::Report& report) {
+  has_reports_ = changed_ = true;
+  summary_.add(report);
+  for (output::Summary& other : other_objectives_) {
+    // A final result that is a bare number leaves the other objectives as they were printed.
+    if (output::find_value(report.values, other.name())) other.add(report);
+  }
+  if (!followed_ || summary_.has_final()) return;
+  if (const std::optional<double> value = output::find_value(report.values, *followed_)) {
+    ++curve_length_;
+    curve_.push_back({report.step.value_or(static_cast<double>(curve_length_)), *value});
+  }
+}
+
 std::optional<core::Reports> History::take_reports() {
   if (!std::exchange(changed_, false)) return std::nullopt;
   core::Reports reports{.objective = summary_.objective(),
                         .done = done_,
                         .total = total_,
-                        .extra_finals = summary_.extra_finals()};
+                        .extra_finals = summary_.extra_finals(),
+                        .final = summary_.has_final(),
+                        .followed = curve_length_ > 0};
+  for (const output::Summary& other : other_objectives_)
+    reports.other_objectives.push_back(other.objective());
   for (const output::Value& value : summary_.last()) reports.metrics.emplace_back(value.name, value.number);
   return reports;
 }

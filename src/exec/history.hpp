@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/events.hpp"
@@ -15,7 +16,7 @@ namespace gpuherd::exec {
 /// What the entries of one record add up to.
 class History {
  public:
-  explicit History(const output::Objective& objective) : summary_(objective) {}
+  explicit History(const output::Objective& objective, const core::Criteria& criteria = {});
 
   void add(const keeper::Entry& entry);
 
@@ -27,6 +28,9 @@ class History {
   /// The job's reports, if they have changed since the last call.
   std::optional<core::Reports> take_reports();
 
+  /// The reports of the followed metric that have come since the last call.
+  std::vector<search::CurvePoint> take_curve() { return std::exchange(curve_, {}); }
+
   /// The notes, a recovery, and the latest milestone and measurement, that have come since the last call.
   std::vector<core::Event> take_news(core::JobId job);
 
@@ -34,7 +38,13 @@ class History {
   [[nodiscard]] core::Outcome outcome(core::Lost silence, Time now) const;
 
  private:
+  void add_report(const output::Report& report);
+
   output::Summary summary_;
+  std::vector<output::Summary> other_objectives_;
+  std::optional<std::string> followed_;
+  std::int64_t curve_length_ = 0;
+  std::vector<search::CurvePoint> curve_;
   std::optional<std::int64_t> done_;
   std::optional<std::int64_t> total_;
   bool has_reports_ = false;

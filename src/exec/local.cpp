@@ -97,7 +97,7 @@ void LocalExecutor::follow(const core::Job& job, keeper::Placed placed) {
   const core::Lost silence = placed.boot == boot_id() ? core::Lost::keeper_killed : core::Lost::reboot;
   followed_.emplace(
       key, Followed{std::move(placed), std::move(clean_up), keeper::RecordReader(spool_.live_record(key)),
-                    History(objective_of(job)), silence});
+                    History(objective_of(job), job.trial ? job.trial->criteria : core::Criteria{}), silence});
   look_again_in(poll_interval);
 }
 
@@ -198,7 +198,7 @@ void LocalExecutor::pass_on_requests(AttemptKey key, Followed& attempt) {
 Status LocalExecutor::catch_up(AttemptKey key, Followed& attempt) {
   for (const keeper::Entry& entry : GPUHERD_TRY(attempt.reader.read_more())) attempt.history.add(entry);
   if (std::optional<core::Reports> reports = attempt.history.take_reports()) {
-    sink_(core::event::Reported{core::JobId{key.job}, std::move(*reports)});
+    sink_(core::event::Reported{core::JobId{key.job}, std::move(*reports), attempt.history.take_curve()});
   }
   // What an adopted attempt did long ago is no news.
   if (attempt.reader.at_end() || attempt.history.complete()) {

@@ -1,13 +1,9 @@
 #include "formats/native_file.hpp"
 
-#include <algorithm>
-#include <array>
-
-#include <re2/re2.h>
-
-#include "base/text.hpp"
 #include "formats/keys.hpp"
 #include "formats/native_command.hpp"
+#include "formats/native_method.hpp"
+#include "formats/native_metrics.hpp"
 #include "formats/native_space.hpp"
 #include "formats/sweep_parts.hpp"
 
@@ -16,43 +12,8 @@ namespace {
 
 using search::Method;
 
-std::optional<Method> read_method(const Field& field) {
-  constexpr std::array<std::string_view, 3> built{"tpe", "random", "grid"};
-  constexpr std::array<std::string_view, 6> unbuilt{"bayes", "gp", "evolution", "bohb", "pbt", "custom"};
-  if (const std::string name = lowercase(trim(field.node().text)); std::ranges::count(unbuilt, name) > 0) {
-    return field.fault("the method {} is not supported yet; use tpe, random or grid", name);
-  }
-  const std::optional<std::string_view> name = field.one_of(built);
-  if (!name) return std::nullopt;
-  return name == "tpe" ? Method::tpe : name == "random" ? Method::random : Method::grid;
-}
-
-std::optional<std::string> read_regex(const Field& field) {
-  std::optional<std::string> pattern = field.text();
-  if (!pattern) return std::nullopt;
-  const RE2 regex(*pattern, RE2::Quiet);
-  if (!regex.ok()) return field.fault("{}; write a pattern in RE2's syntax", regex.error());
-  if (regex.NumberOfCapturingGroups() == 1) return pattern;
-  return field.fault("the pattern has {}; put ( ) around the value alone, and write other groups as (?: )",
-                     counted(regex.NumberOfCapturingGroups(), "capture group"));
-}
-
-void read_metric(const Field& field, SweepFile& file) {
-  constexpr std::array<std::string_view, 2> uses{"best", "last"};
-  core::MetricSpec& metric = file.spec.metric;
-  Keys keys(field);
-  if (const auto name = keys.require("name", "give the name that a trial prints"))
-    metric.name = name->text().value_or("");
-  if (const auto goal = keys.take("goal")) read_goal(*goal, file);
-  if (const auto regex = keys.take("regex")) metric.regex = read_regex(*regex).value_or("");
-  if (const auto step = keys.take("step")) metric.step = step->text().value_or("");
-  if (const auto use = keys.take("use")) metric.use_last = use->one_of(uses) == "last";
-  keys.refuse("file", "remove it, and print the metric");
-  keys.refuse("target", "remove it, and end the sweep with run_cap or max_duration");
-  for (const std::string_view name : {"impute", "impute_while_running"}) {
-    if (const auto unused = keys.take(name)) unused->warn("no method here imputes results; it is ignored");
-  }
-  keys.finish();
+bool learns_from_results(Method method) {
+  return method != Method::random && method != Method::quasi_random && method != Method::grid;
 }
 
 void read_resources(const Field& field, SweepFile& file) {
@@ -72,6 +33,7 @@ void read_search_and_command(Keys& keys, const std::optional<Field>& replacement
     file.spec.search.space = read_native_space(*parameters, file.spec.search.method);
     if (parameters->report().fault_count() == faults) sound_space = &file.spec.search.space;
   }
+  if (const auto first = keys.take("first")) read_first_points(*first, sound_space, file.spec.search);
   const std::optional<Field> program = keys.take("program");
   const std::optional<Field> command = keys.take("command");
   if (!replacement && !command && !program)
@@ -99,14 +61,9 @@ SweepFile read_native_file(const Field& root, const std::optional<Field>& comman
   keys.ignore({"description", "entity", "project", "apiVersion", "kind"});
   if (const auto name = keys.take("name")) spec.name = name->text().value_or("");
 
-  const std::optional<Field> stated_method = keys.take("method");
-  const std::optional<Method> method = stated_method ? read_method(*stated_method) : Method::tpe;
-  spec.search.method = method.value_or(Method::tpe);
-  if (method == Method::grid) spec.search.grid_order = search::GridOrder::by_name;
-  if (const auto metric = keys.take("metric")) {
-    read_metric(*metric, file);
-  } else if (method == Method::tpe) {
-    keys.expect({"metric"}, "tpe needs one, as in metric: {name: loss, goal: minimize}");
+  const std::optional<Method> method = read_native_method(keys, file);
+  if (!read_native_metrics(keys, file) && method && learns_from_results(*method)) {
+    keys.expect({"metric"}, strfmt("{} needs one, as in metric: {{name: loss, goal: minimize}}", *method));
   }
   read_search_and_command(keys, command, file);
 
@@ -117,8 +74,9 @@ SweepFile read_native_file(const Field& root, const std::optional<Field>& comman
     spec.concurrency = concurrency->count(1, core::max_concurrency);
   if (const auto resources = keys.take("resources")) read_resources(*resources, file);
   keys.refuse("early_terminate", "remove it, and every trial runs to its end");
-  keys.refuse("metrics", "name one objective under metric");
-  for (const std::string_view name : {"controller", "scheduler", "job", "image_uri"}) {
+  if (const auto controller = keys.take("controller"))
+    controller->warn("gpuherd runs the search; it is ignored");
+  for (const std::string_view name : {"scheduler", "job", "image_uri"}) {
     keys.refuse(name, "it is for W&B's own launchers, so remove it");
   }
   redirect_stray_keys(keys);

@@ -14,6 +14,9 @@ struct Place {
   std::string source;  ///< A file, a variable or a flag.
   int line = 0;        ///< From 1. Only a file has lines.
   std::string key;     ///< The path to a value, such as `tuner.name`. Empty for the whole source.
+
+  /// `SOURCE:LINE`, or the source alone.
+  [[nodiscard]] std::string where() const { return line > 0 ? source + ':' + std::to_string(line) : source; }
 };
 
 /// Collects what is wrong with some files, so that one run can show it all.

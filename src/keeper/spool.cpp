@@ -40,6 +40,8 @@ std::string Spool::log(AttemptKey key) const { return strfmt("{}/{}.log", shelf(
 
 std::string Spool::job_folder(std::int64_t job) const { return strfmt("{}/{}", shelf(job), job); }
 
+std::string Spool::sweep_folder(std::int64_t sweep) const { return strfmt("{}/sweeps/s{}", state_, sweep); }
+
 std::string Spool::probe_folder() const { return state_ + "/probes"; }
 
 std::string Spool::bell() const { return state_ + "/bell"; }

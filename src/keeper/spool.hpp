@@ -47,6 +47,9 @@ class Spool {
   /// GPUHERD_JOB_DIR, which lasts across attempts.
   [[nodiscard]] std::string job_folder(std::int64_t job) const;
 
+  /// Holds what a sweep's trials share: the checkpoints of PBT.
+  [[nodiscard]] std::string sweep_folder(std::int64_t sweep) const;
+
   /// Holds what the probes of the cap and the fence have found.
   [[nodiscard]] std::string probe_folder() const;
 

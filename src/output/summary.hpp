@@ -27,6 +27,7 @@ class Summary {
   /// Finite or nothing: the first final result if there is one, else the best finite report, or with
   /// `use_last` the last report.
   std::optional<double> objective() const;
+  const std::string& name() const { return objective_.name; }
   bool has_final() const { return has_final_; }
   /// How many final results came after the first.
   int extra_finals() const { return extra_finals_; }

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+
+#include "formats/keys.hpp"
+#include "formats/sweep_file.hpp"
+
+namespace gpuherd::formats {
+
+/// Reads a native file's `method`, its settings, `repeats` and `warm_start`. Nothing if the method is faulty.
+std::optional<search::Method> read_native_method(Keys& keys, SweepFile& file);
+
+/// Reads `first`. `space` is null if it has faults of its own.
+void read_first_points(const Field& field, const search::Space* space, search::Config& config);
+
+}  // namespace gpuherd::formats
