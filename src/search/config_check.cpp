@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "search/additions.hpp"
 #include "search/config.hpp"
+#include "search/layout.hpp"
 
 namespace gpuherd::search {
 namespace {
@@ -129,10 +130,15 @@ Status check_first(const Config& config) {
     return bad_input("there are {} points to try first; list at most {}", config.first.size(),
                      max_first_points);
   }
+  if (config.first.empty()) return {};
+  const Layout layout(root_of(config), GridOrder::as_written);
   for (const std::string& text : config.first) {
     const Result<Json> given = parse_json(text);
     if (!given || !given->is_object()) {
       return bad_input("{} is no point to try first; give parameters with their values", shown(text));
+    }
+    if (const Status fits = layout.check_point(text); !fits) {
+      return bad_input("{} cannot be tried first: {}", shown(text), fits.error().message);
     }
   }
   return {};
