@@ -73,6 +73,10 @@ Result<int> sweep(const Arguments& arguments) {
   const formats::SweepFile plan = GPUHERD_TRY(plan_sweep(arguments));
   const core::Context context = GPUHERD_TRY(caller_context(plan.folder));
   for (const std::string& warning : plan.warnings) say("warning: " + warning);
+  // The view of a sweep passes these on by itself.
+  if (arguments.has("check") || arguments.has("detach")) {
+    for (const std::string& warning : plan.spec.warnings) say("warning: " + warning);
+  }
   if (arguments.has("check")) return done(print_plan(plan, context.folder, arguments.json()));
 
   const api::Client client = GPUHERD_TRY(api::Client::open());

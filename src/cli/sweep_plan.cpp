@@ -39,6 +39,8 @@ Json plan_json(const formats::SweepFile& plan, const std::string& folder) {
   const auto* proposal = std::get_if<search::Proposal>(&first);
   const std::string params = proposal != nullptr ? proposal->params : "{}";
   const auto command = formats::expand_command(spec, {.params = params, .id = 1, .dir = "TRIAL_DIR"});
+  std::vector<std::string> warnings = plan.warnings;
+  warnings.insert(warnings.end(), spec.warnings.begin(), spec.warnings.end());
   return {{"name", spec.name},
           {"state", nullptr},
           {"message", nullptr},
@@ -56,7 +58,7 @@ Json plan_json(const formats::SweepFile& plan, const std::string& folder) {
           {"options", core::options_json(core::options_of(spec.request))},
           {"counts", Json::object()},
           {"best", nullptr},
-          {"warnings", plan.warnings},
+          {"warnings", warnings},
           {"example", {{"params", Json::parse(params)}, {"command", core::command_json(command)}}}};
 }
 

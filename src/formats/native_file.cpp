@@ -1,5 +1,6 @@
 #include "formats/native_file.hpp"
 
+#include "formats/early_terminate.hpp"
 #include "formats/keys.hpp"
 #include "formats/native_command.hpp"
 #include "formats/native_method.hpp"
@@ -73,7 +74,7 @@ SweepFile read_native_file(const Field& root, const std::optional<Field>& comman
   if (const auto concurrency = keys.take("concurrency"))
     spec.concurrency = concurrency->count(1, core::max_concurrency);
   if (const auto resources = keys.take("resources")) read_resources(*resources, file);
-  keys.refuse("early_terminate", "remove it, and every trial runs to its end");
+  if (const auto stopping = keys.take("early_terminate")) read_early_terminate(*stopping, file);
   if (const auto controller = keys.take("controller"))
     controller->warn("gpuherd runs the search; it is ignored");
   for (const std::string_view name : {"scheduler", "job", "image_uri"}) {

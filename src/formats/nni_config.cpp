@@ -2,8 +2,9 @@
 
 #include <filesystem>
 
-#include "base/process.hpp"
 #include "base/text.hpp"
+#include "formats/nni_assessor.hpp"
+#include "formats/nni_path.hpp"
 #include "formats/nni_space.hpp"
 #include "formats/nni_tuner.hpp"
 #include "formats/sweep_parts.hpp"
@@ -15,14 +16,7 @@ namespace fs = std::filesystem;
 
 fs::path folder_of(const Field& field) { return fs::path(field.place().source).parent_path(); }
 
-std::optional<fs::path> read_path(const Field& field) {
-  const std::optional<std::string> text = field.text();
-  if (!text) return std::nullopt;
-  if (*text != "~" && !text->starts_with("~/")) return folder_of(field) / *text;
-  const std::optional<std::string> home = environment_variable("HOME");
-  if (!home) return field.fault("~ means nothing while HOME is not set; write the whole path");
-  return *home + text->substr(1);
-}
+std::optional<fs::path> read_path(const Field& field) { return read_nni_path(field, folder_of(field)); }
 
 std::string read_code_folder(const Field& root, const std::optional<Field>& stated) {
   const std::optional<fs::path> path = stated ? read_path(*stated) : folder_of(root) / ".";
@@ -81,8 +75,9 @@ void read_trial_options(const NniFields& fields, SweepFile& file) {
 }
 
 void read_search(const NniFields& fields, SweepFile& file) {
-  if (fields.assessor) refuse_nni_assessor(*fields.assessor);
-  if (fields.tuner && !read_nni_tuner(*fields.tuner, file)) return;
+  const bool plain_space = !fields.tuner || read_nni_tuner(*fields.tuner, file);
+  if (fields.assessor) read_nni_assessor(*fields.assessor, file);
+  if (!plain_space) return;
   search::Config& search = file.spec.search;
   if (fields.space_file) {
     if (fields.space) fields.space->warn("searchSpaceFile is used instead; remove one of the two");

@@ -244,8 +244,8 @@ sys.exit(os.path.exists("broken"))
 @pytest.mark.parametrize(
     ("keys", "name"),
     [
-        ({"tuner": "Anneal"}, "Anneal"),
-        ({"assessor": {"name": "Medianstop"}}, "Medianstop"),
+        ({"tuner": "NetworkMorphism"}, "NetworkMorphism"),
+        ({"assessor": {"className": "mine.Assessor"}}, "mine.Assessor"),
         ({"trainingService": {"platform": "remote"}}, "remote"),
     ],
 )

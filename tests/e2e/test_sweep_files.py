@@ -235,7 +235,6 @@ resources: {vram: lots}
     ("keys", "name"),
     [
         ({"method": "bayes"}, "bayes"),
-        ({"early_terminate": {"type": "hyperband", "min_iter": 1}}, "early_terminate"),
         ({"metric": {"name": "score", "file": "*.csv"}}, "metric.file"),
     ],
 )
@@ -295,7 +294,18 @@ def test_what_is_no_regular_file_is_refused(herd, make):
 
 # NNI's own configs
 
-TUNERS = {"TPE": "tpe", "Random": "random", "GridSearch": "grid", "Batch": "batch", "BatchTuner": "batch"}
+TUNERS = {
+    "TPE": "tpe",
+    "Random": "random",
+    "GridSearch": "grid",
+    "BatchTuner": "batch",
+    "Hyperband": "hyperband",
+    "BOHB": "bohb",
+    "PBTTuner": "pbt",
+    "GPTuner": "gp",
+    "MetisTuner": "gp",
+    "SMAC": "tpe",
+}
 
 
 def corpus():
@@ -305,10 +315,10 @@ def corpus():
 
 
 def is_supported(row):
-    return row["loads"] == "yes" and row["assessor"] == "-" and row["tuner"] in TUNERS
+    return row["loads"] == "yes" and row["tuner"] != "NetworkMorphism"
 
 
-def test_nnis_configs_with_a_supported_tuner_load_as_nni_reads_them(herd):
+def test_every_config_that_nni_loads_is_read_as_nni_reads_it_but_for_network_morphism(herd):
     rows = list(filter(is_supported, corpus()))
     assert rows
     for row in rows:
@@ -325,10 +335,10 @@ def test_nnis_configs_with_a_supported_tuner_load_as_nni_reads_them(herd):
 
 
 def test_nnis_other_configs_are_refused_with_the_cause(herd):
-    rows = [row for row in corpus() if not is_supported(row)]
+    rows = [row for row in corpus() if row["tuner"] not in TUNERS]
     assert rows
     for row in rows:
         faults = refusal(herd, row["path"], "--check")
-        names = [row["tuner"]] * (row["tuner"] not in TUNERS) + [row["assessor"]] * (row["assessor"] != "-")
-        for name in names or ["useAnnotation"]:
-            assert re.search(rf"{name.rpartition('.')[2]}.* not supported yet", faults), row
+        assert re.search(rf"{row['tuner'].rpartition('.')[2]}.* not supported yet", faults), row
+    annotated = [row for row in corpus() if re.search(r"(?mi)^useAnnotation: true", row["path"].read_text())]
+    assert annotated and all("useAnnotation" in refusal(herd, row["path"], "--check") for row in annotated)

@@ -212,10 +212,10 @@ TEST_F(NniConfig, ReportsAllFaultsOfBothFilesInOnePass) {
 }
 
 TEST_F(NniConfig, RefusesWhatIsNotBuiltByName) {
-  EXPECT_THAT(faults(config("{}", "{name: Anneal, classArgs: {its_own: 1}}")),
-              only("the tuner Anneal is not supported"));
+  EXPECT_THAT(faults(config("{}", "{name: PPOTuner, classArgs: {its_own: 1}}")),
+              only("the tuner PPOTuner is not supported"));
   EXPECT_THAT(faults(config("{x: 1}", "{className: mine.Tuner}")), only("the custom tuner mine.Tuner"));
-  EXPECT_THAT(faults(config("{}") + "assessor: {name: Medianstop}"), only("the assessor Medianstop is not"));
+  EXPECT_THAT(faults(config("{}") + "assessor: {className: my.Own}"), only("custom assessor my.Own is not"));
   EXPECT_THAT(faults(config("{}") + "useAnnotation: true"), only("annotations are not"));
   EXPECT_THAT(
       faults("trainingService: {platform: remote, machineList: []}\ntuner: {name: TPE}\nsearchSpace: {}\n"
@@ -332,11 +332,10 @@ TEST_F(NativeFile, TellsAMisspeltKeyFromAForeignOne) {
 }
 
 TEST_F(NativeFile, RefusesWhatIsNotBuiltByName) {
-  EXPECT_THAT(
-      faults("method: bayes\nprogram: f\nearly_terminate: {type: hyperband}\nmetric: {name: a, file: m.csv}\n"
-             "parameters: {p: {distribution: beta, a: 2}}"),
-      ElementsAre(HasSubstr("bayes is not supported"), HasSubstr("early_terminate is not supported"),
-                  HasSubstr("metric.file: "), HasSubstr("beta distribution is not supported")));
+  EXPECT_THAT(faults("method: bayes\nprogram: f\nmetric: {name: a, file: m.csv}\n"
+                     "parameters: {p: {distribution: beta, a: 2}}"),
+              ElementsAre(HasSubstr("bayes is not supported"), HasSubstr("metric.file: "),
+                          HasSubstr("beta distribution is not supported")));
 }
 
 TEST_F(NativeFile, ChecksItsMetric) {
