@@ -1,92 +1,40 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <span>
-#include <variant>
 #include <vector>
-
-#include "search/layout.hpp"
-#include "search/random.hpp"
-
-// The density that TPE fits to a set of trials, with the bandwidths and weights of Optuna 5.
 
 namespace gpuherd::search {
 
-/// Where one trial lies along one dimension: its position on the scale, or the index of its option.
-struct Observation {
-  double position = 0;
-  int number = 0;       ///< The trial's. It settles ties, so the order of arrival plays no part.
-  std::size_t row = 0;  ///< The trial's place in order of arrival.
+/// Points with the same number of coordinates, one after another.
+struct Cloud {
+  std::size_t dimensions = 0;  ///< At least 1.
+  std::vector<float> coordinates;
 
-  auto operator<=>(const Observation&) const = default;
+  [[nodiscard]] std::size_t size() const { return coordinates.size() / dimensions; }
+  [[nodiscard]] const float* operator[](std::size_t point) const { return &coordinates[point * dimensions]; }
 };
 
-/// The observations of one dimension, sorted.
-using Column = std::vector<Observation>;
-
-/// One component's position along one dimension.
-struct Centre {
-  double position = 0;
-  std::size_t component = 0;
+/// How a kernel falls off from its centre, where it is 1. Numbers come before choices in a point.
+struct KernelShape {
+  std::vector<float> sharpness;  ///< For each number: at a distance d the kernel is exp(-(sharpness d)²).
+  std::vector<float> penalty;    ///< For each choice: at another option the kernel is exp(-penalty).
 };
 
-/// For each component, a distribution over the options of a choice. The prior comes last.
-class ChoiceKernels {
- public:
-  ChoiceKernels(std::size_t options, std::span<const Centre> centres);
-
-  double draw(std::size_t component, Random& random) const;
-  void add_log_densities(double value, std::span<double> sums) const;
-
- private:
-  std::size_t options_;
-  std::vector<std::size_t> option_of_;
+/// A weighted sum of kernels of one shape. Each is a product over all dimensions, so the sum keeps what
+/// goes well with what.
+struct Mixture {
+  KernelShape shape;
+  std::span<const float> centres;  ///< As a cloud's coordinates.
+  std::span<const float> weights;  ///< One for each centre.
 };
 
-/// For each component, a Gaussian that is cut off at the ends of a scale. The prior comes last.
-class NumberKernels {
- public:
-  /// `centres` are sorted by position.
-  NumberKernels(const Scale& scale, std::span<const Centre> centres);
+/// Both give the same bits, so a sweep does not depend on the processor's instructions.
+enum class Instructions { fastest, baseline };
 
-  double draw(std::size_t component, Random& random) const;
-  void add_log_densities(double value, std::span<double> sums) const;
-
- private:
-  struct Kernel {
-    double mean = 0;
-    double precision = 1;  ///< 1 / deviation.
-    double log_mass = 0;   ///< Of the part inside the scale.
-    double log_peak = 0;
-  };
-
-  void assign(std::size_t component, double mean, double deviation);
-
-  const Scale* scale_;
-  std::vector<Kernel> kernels_;  ///< Distinct ones: a stepped scale has few, however many trials there are.
-  std::vector<std::uint32_t> kernel_of_;
-};
-
-/// A weighted sum of components over the dimensions of one block: one for each trial, and a broad prior.
-/// A component is a product of kernels, so the mixture keeps what goes well with what.
-class Mixture {
- public:
-  /// `columns` has one entry for each dimension of `layout`. `rows` are the trials to fit, oldest first,
-  /// all of which reach `block`; each is below `row_count`.
-  Mixture(const Layout& layout, const Block& block, std::span<const Column> columns,
-          std::span<const std::size_t> rows, std::size_t row_count);
-
-  /// A value for each dimension of the block.
-  std::vector<double> draw(Random& random) const;
-
-  /// Up to a term that depends on `values` alone, and so cancels between two mixtures.
-  [[nodiscard]] double log_density(std::span<const double> values) const;
-
- private:
-  std::vector<double> weights_;
-  std::vector<double> log_weights_;
-  std::vector<std::variant<ChoiceKernels, NumberKernels>> kernels_;
-};
+/// Replaces each of `logs` with log(exp(that) + the mixture at the point with the same index).
+/// The result has five digits, however far the point is from every centre.
+void add_mixture(const Mixture& mixture, const Cloud& points, std::span<float> logs,
+                 Instructions instructions = Instructions::fastest);
 
 }  // namespace gpuherd::search

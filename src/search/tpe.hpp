@@ -1,21 +1,21 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
-#include <map>
 #include <optional>
+#include <span>
+#include <unordered_map>
 #include <vector>
 
-#include "search/config.hpp"
-#include "search/layout.hpp"
 #include "search/mixture.hpp"
 #include "search/model.hpp"
+#include "search/tpe_axis.hpp"
+#include "search/tpe_order.hpp"
 
 namespace gpuherd::search {
 
-/// The multivariate tree-structured Parzen estimator. It fits one density to the best tenth of the
-/// trials and another to the rest, draws candidates from the first, and proposes the one that the first
-/// favours most over the second. Each block of the layout is fitted on the trials that reach it.
+/// The multivariate tree-structured Parzen estimator. It fits one density to the best trials and another
+/// to the rest, draws candidates from the first, and proposes the one that the first favours most over
+/// the second. Each block of the layout is fitted on the trials that reach it, afresh for each proposal.
 class Tpe final : public Model {
  public:
   /// Keeps a reference to `layout`.
@@ -24,36 +24,30 @@ class Tpe final : public Model {
   /// A new trial, which is running. Until it ends it counts as bad, which spreads parallel trials.
   void add(int number, const Point& point) override;
 
-  /// A trial with no loss is left out of both densities. One with an infinite loss is never good.
   void tell(int number, const Feedback& feedback) override;
 
-  /// The best candidate that `is_untried`. Nothing if none was, or if too few trials have a result yet.
-  std::optional<Point> propose(int number, Random& random, const Filter& is_untried) override;
+  /// The best candidate that `is_open`, or nothing if none was. Until `startup_trials` have ended, failed
+  /// ones among them, it is a random point that keeps the trials spread out.
+  std::optional<Point> propose(int number, Random& random, const Filter& is_open) override;
 
  private:
-  struct Trial {
-    std::size_t row = 0;
-    std::vector<bool> reaches;  ///< By block.
-    bool running = true;
-    std::optional<double> loss;
+  /// One attempt at a proposal.
+  struct Round {
+    std::span<const Place> trials;
+    std::size_t favoured_block = 0;  ///< Earlier blocks build only on the trials that reach it.
+    double boldness = 1;
   };
-  /// Oldest first.
-  struct Split {
-    std::vector<const Trial*> good;
-    std::vector<const Trial*> bad;
-  };
-  /// Values for the dimensions of one block, most promising first.
-  using Ranking = std::vector<std::vector<double>>;
 
-  [[nodiscard]] std::optional<Split> split() const;
-  [[nodiscard]] Mixture fit(const std::vector<const Trial*>& trials, std::size_t block) const;
-  Ranking rank_candidates(const Split& split, std::size_t block, Random& random) const;
-  std::optional<Point> best_untried(const Split& split, Random& random, const Filter& is_untried) const;
+  std::optional<Point> spread_out(std::span<const Place> trials, Random& random, const Filter& is_open) const;
+  Cloud ranked_candidates(const Round& round, std::size_t block, Random& random) const;
+  std::optional<Point> best_open(const Round& round, Random& random, const Filter& is_open) const;
 
   const Layout* layout_;
   TpeOptions options_;
-  std::map<int, Trial> trials_;
-  std::vector<Column> columns_;
+  std::vector<std::vector<Axis>> axes_;  ///< By block, with numbers before choices.
+  std::unordered_map<int, std::size_t> rows_;
+  Cloud coordinates_;  ///< A row for each trial, with NaN for the dimensions that it does not reach.
+  TrialOrder order_;
 };
 
 }  // namespace gpuherd::search
