@@ -84,6 +84,8 @@ TEST(Config, RefusesOptionsThatCannotWork) {
   EXPECT_THAT(with("/repeats/seeds", "[1, 2, 1]"), HasSubstr("seed 1 is listed twice"));
   EXPECT_THAT(with("/repeats/parameter", R"("")"), HasSubstr("cannot be named"));
   EXPECT_THAT(with("/first/0", R"("[1]")"), HasSubstr("no point to try first"));
+  EXPECT_THAT(with("/first/0", R"("{\"x\": 2}")"), HasSubstr("cannot be tried first"));
+  EXPECT_THAT(with("/first/0", R"("{\"typo\": 2}")"), HasSubstr("cannot be tried first"));
 }
 
 TEST(Config, GivesAStoredSweepTheSameTrialsInEveryVersion) {
