@@ -2,6 +2,8 @@
 
 #include "search/anneal.hpp"
 #include "search/evolution.hpp"
+#include "search/gp.hpp"
+#include "search/quasi_random.hpp"
 #include "search/tpe.hpp"
 
 namespace gpuherd::search {
@@ -12,7 +14,8 @@ std::unique_ptr<Model> make_model(const Config& config, const Layout& layout) {
     case Method::anneal: return std::make_unique<Anneal>(layout);
     case Method::bohb:
     case Method::tpe: return std::make_unique<Tpe>(layout, config.tpe);
-
+    case Method::gp: return make_gp(layout, config.gp, config.seed);
+    case Method::quasi_random: return make_quasi_random(layout, config.seed);
     default: return nullptr;
   }
 }
