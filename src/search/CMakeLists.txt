@@ -1,7 +1,7 @@
 gpuherd_folder(USES base)
 
 # These libraries are slow to compile, so one file alone sees each.
-set_source_files_properties(quasi_random.cpp PROPERTIES INCLUDE_DIRECTORIES "${Boost_INCLUDE_DIRS}")
+set_source_files_properties(quasi_random.cpp PROPERTIES COMPILE_FLAGS -I${Boost_INCLUDE_DIRS})
 set_source_files_properties(gp_algebra.cpp PROPERTIES COMPILE_FLAGS
                             "-isystem $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>")
 

@@ -30,9 +30,11 @@ class Gp final : public Model {
     }
     if (ended < options_.startup_trials || axes_.size() == 0)
       return startup_->propose(number, random, is_open);
-    gp::Plan plan = gp::plan_for(axes_, telling, options_, random);
+    const gp::Plan plan = gp::plan_for(axes_, telling, options_, random);
     if (plan.aims.empty()) return startup_->propose(number, random, is_open);
-    return gp::worthiest(axes_, plan.aims, std::move(plan.leaders), plan.evaluations, random, is_open);
+    return gp::worthiest(axes_, plan.aims, plan.leaders, plan.evaluations, random, [&](const Point& point) {
+      return !plan.is_reckless(axes_.site_of(point)) && is_open(point);
+    });
   }
 
  private:

@@ -22,7 +22,10 @@ constexpr double max_cheap_axes = 60;
 constexpr double max_search_work = 3e8;
 constexpr double max_evaluations = 5'000;
 constexpr std::size_t max_leaders = 8;
+/// The rate of failure that is put up with, above that of the safest trial.
 constexpr double tolerated_failures = 0.15;
+/// In deviations: how much likelier than expected a running trial is taken to fail.
+constexpr double caution = 2;
 
 using Indices = std::vector<std::size_t>;
 
@@ -66,6 +69,7 @@ class Planner {
     // Until a trial meets the constraints there is nothing to improve on, and meeting them is the only aim.
     std::erase_if(leaders, [&](std::size_t trial) { return feedback_[trial]->violates(); });
     std::vector<Aim> limits = aims_to_comply();
+    plan.fears_failure = survival.has_value();
     if (survival) limits.push_back(std::move(*survival));
     if (!leaders.empty()) plan.aims.push_back(aim_to_improve(leaders, limits, options));
     std::ranges::move(limits, std::back_inserter(plan.aims));
@@ -135,7 +139,15 @@ class Planner {
     for (const std::size_t trial : known_) {
       if (!readings[trial] && has_failed(*feedback_[trial])) sites.push_back(sites_[trial]);
     }
-    if (quantity != Quantity::failure) sites.insert(sites.end(), running_.begin(), running_.end());
+    if (quantity == Quantity::failure && !running_.empty()) {
+      // Running trials count as riskier than they look, or all would go over the same edge together.
+      const Process ended(fit.kernel, sites, values);
+      for (const Vector& site : running_) {
+        const Belief rate = ended.at(site).belief;
+        values.push_back(rate.mean + caution * rate.deviation);
+      }
+    }
+    sites.insert(sites.end(), running_.begin(), running_.end());
     return {Process(std::move(fit.kernel), sites, std::move(values)), fit.warp};
   }
 
@@ -208,6 +220,12 @@ class Planner {
 };
 
 }  // namespace
+
+bool Plan::is_reckless(const Vector& site) const {
+  if (!fears_failure) return false;
+  const Belief rate = aims.back().process.at(site).belief;
+  return rate.mean - rate.deviation > aims.back().bar;
+}
 
 Plan plan_for(const Axes& axes, const std::vector<const Trial*>& trials, const GpOptions& options,
               Random& random) {

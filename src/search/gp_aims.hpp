@@ -19,6 +19,11 @@ struct Plan {
   std::vector<Aim> aims;
   std::vector<Point> leaders;  ///< The best trials, best first.
   int evaluations = 0;         ///< As many of the aims as there is time for.
+  bool fears_failure = false;  ///< If so, the last aim is to survive.
+
+  /// Whether a trial there is more likely to fail than the aim allows, beyond the doubt. Once running trials
+  /// have taken the best of what is safe, the promise of such a place would outweigh any risk.
+  [[nodiscard]] bool is_reckless(const Vector& site) const;
 };
 
 /// Fits processes to the losses, to the failures and to each constraint that has been broken. `trials` are

@@ -152,11 +152,14 @@ double Misfit::add_priors(const Vector& settings, Vector& gradient) const {
   };
   const double common =
       std::accumulate(settings.begin(), settings.end() - 3, 0.0) / static_cast<double>(axes);
+  const double usual = std::exp(usual_log_stiffness(axes));
+  // Of very many axes, it is likely that a few matter far more than the rest.
+  const double pull = kinship * usual;
   for (std::size_t axis = 0; axis < axes; ++axis) {
-    const double ratio = std::exp(settings[axis] - usual_log_stiffness(axes));
+    const double ratio = std::exp(settings[axis]) / usual;
     charge(axis, stiffness_cost * (ratio + 1 / ratio), stiffness_cost * (ratio - 1 / ratio));
     const double apart = settings[axis] - common;
-    charge(axis, kinship * apart * apart / 2, kinship * apart);
+    charge(axis, pull * apart * apart / 2, pull * apart);
   }
   gamma(axes, 1, 1);
   gamma(axes + 1, noise_shape, noise_prior(quantity_).rate);

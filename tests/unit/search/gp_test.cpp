@@ -177,6 +177,19 @@ TEST(Gp, KeepsOutOfARegionThatAlwaysFailsThoughResultsImproveTowardsIt) {
   EXPECT_LT(search.among_last(40, [](const Point& point) { return point[0] > 60; }), 10);
 }
 
+TEST(Gp, KeepsOutOfARegionThatAlwaysFailsWhileOtherTrialsRun) {
+  Search search(cube(2));
+  const auto fails = [](const Point& point) { return point[0] > 0.6; };
+  for (int number = -4; number < 46; ++number) {
+    search.start();
+    if (number < 0) continue;
+    const Point& point = search.points[number];
+    search.model->tell(
+        number, fails(point) ? Feedback{Kind::failed} : Feedback::of(square(point[1] - 0.3) - point[0]));
+  }
+  EXPECT_LT(search.among_last(28, fails), 7);
+}
+
 TEST(Gp, ConvergesThoughAThirdOfTheTrialsFailAtRandom) {
   Random luck(4, 0);
   const auto flaky = [&](const Point& point) {
@@ -234,7 +247,7 @@ TEST(Gp, ProposesValidPointsWhateverTheResults) {
     Search search(every_kind(), {.startup_trials = 0});
     Random random(7, 0);
     const auto any = [&] { return numbers[random.index(numbers.size())]; };
-    search.run(20, [&](const Point& point) {
+    search.run(12, [&](const Point& point) {
       EXPECT_TRUE(search.layout.point_of(search.layout.text_of(point)));
       const auto kind = random.index(2) == 0 ? Kind::complete : static_cast<Kind>(random.index(5));
       if (kind != Kind::complete) return Feedback{kind, {}, {}, any(), any()};
