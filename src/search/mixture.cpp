@@ -29,35 +29,56 @@ template <class Floats>
   x = (Floats)((Ints)power + whole * (1 << mantissa_bits));
 }
 
-/// `columns` has the coordinates of one vector of points, dimension by dimension. Each lane's sum is kept
-/// as `sum` × exp(`top`), where `top` is its highest exponent so far, so nothing overflows or vanishes.
+/// The sums at one vector of points. Each is kept as `sum` × exp(`top`), where `top` is its highest
+/// exponent so far, so nothing overflows or vanishes.
 template <class Floats>
-[[gnu::always_inline]] inline void add_kernels(const Mixture& mixture, const float* columns, Floats& top,
-                                               Floats& sum) {
+struct Sums {
+  Floats top;
+  Floats sum;
+
+  [[gnu::always_inline]] void add(float weight, const Floats& exponent) {
+    const auto is_top = exponent > top;
+    Floats ratio = is_top ? top - exponent : exponent - top;
+    exponentiate(ratio);
+    sum = is_top ? sum * ratio + weight : sum + ratio * weight;
+    top = is_top ? exponent : top;
+  }
+};
+
+/// This many vectors of points share each load of a centre, and fill each other's waits.
+constexpr std::size_t batch = 3;
+
+/// `columns` has the coordinates of one batch of points, dimension by dimension.
+template <class Floats>
+[[gnu::always_inline]] inline void add_kernels(const Mixture& mixture, const float* columns,
+                                               Sums<Floats>* sums) {
   const std::span<const float> sharpness = mixture.shape.sharpness;
   const std::span<const float> penalty = mixture.shape.penalty;
   constexpr std::size_t lanes = sizeof(Floats) / sizeof(float);
   const float* centre = mixture.centres.data();
   for (const float weight : mixture.weights) {
     const float* column = columns;
-    Floats exponent{};
+    Floats exponents[batch] = {};
     Floats x;
     for (const float factor : sharpness) {
-      std::memcpy(&x, column, sizeof x);
-      column += lanes;
-      x = (x - *centre++) * factor;
-      exponent -= x * x;
+#pragma GCC unroll 3
+      for (std::size_t at = 0; at < batch; ++at, column += lanes) {
+        std::memcpy(&x, column, sizeof x);
+        x = (*centre - x) * factor;
+        exponents[at] -= x * x;
+      }
+      ++centre;
     }
     for (const float cost : penalty) {
-      std::memcpy(&x, column, sizeof x);
-      column += lanes;
-      exponent -= x == *centre++ ? Floats{} : cost - Floats{};
+#pragma GCC unroll 3
+      for (std::size_t at = 0; at < batch; ++at, column += lanes) {
+        std::memcpy(&x, column, sizeof x);
+        exponents[at] -= x == *centre ? Floats{} : cost - Floats{};
+      }
+      ++centre;
     }
-    const auto is_top = exponent > top;
-    Floats ratio = is_top ? top - exponent : exponent - top;
-    exponentiate(ratio);
-    sum = is_top ? sum * ratio + weight : sum + ratio * weight;
-    top = is_top ? exponent : top;
+#pragma GCC unroll 3
+    for (std::size_t at = 0; at < batch; ++at) sums[at].add(weight, exponents[at]);
   }
 }
 
@@ -65,18 +86,22 @@ template <class Floats>
 [[gnu::always_inline]] inline void add_in_lanes(const Mixture& mixture, const Cloud& points,
                                                 std::span<float> logs) {
   constexpr std::size_t lanes = sizeof(Floats) / sizeof(float);
-  std::vector<float> columns(points.dimensions * lanes);
-  for (std::size_t first = 0; first < logs.size(); first += lanes) {
-    const std::size_t used = std::min(lanes, logs.size() - first);
-    Floats top{};
-    for (std::size_t lane = 0; lane < used; ++lane) {
-      top[lane] = logs[first + lane];
-      const float* point = points[first + lane];
-      for (std::size_t at = 0; at < points.dimensions; ++at) columns[at * lanes + lane] = point[at];
+  constexpr std::size_t width = batch * lanes;
+  std::vector<float> columns(points.dimensions * width);
+  for (std::size_t first = 0; first < logs.size(); first += width) {
+    const std::size_t used = std::min(width, logs.size() - first);
+    Sums<Floats> sums[batch] = {};
+    for (std::size_t slot = 0; slot < used; ++slot) {
+      sums[slot / lanes].top[slot % lanes] = logs[first + slot];
+      sums[slot / lanes].sum[slot % lanes] = 1;
+      const float* point = points[first + slot];
+      for (std::size_t at = 0; at < points.dimensions; ++at) columns[at * width + slot] = point[at];
     }
-    Floats sum = Floats{} + 1.0F;
-    add_kernels(mixture, columns.data(), top, sum);
-    for (std::size_t lane = 0; lane < used; ++lane) logs[first + lane] = top[lane] + std::log(sum[lane]);
+    add_kernels(mixture, columns.data(), sums);
+    for (std::size_t slot = 0; slot < used; ++slot) {
+      const Sums<Floats>& own = sums[slot / lanes];
+      logs[first + slot] = own.top[slot % lanes] + std::log(own.sum[slot % lanes]);
+    }
   }
 }
 

@@ -15,10 +15,10 @@ namespace {
 
 constexpr double good_prior_weight = 0.15;
 constexpr double bad_prior_weight = 1.4;
-// Against a trial that was merely bad.
+// Against a trial that was merely bad. The best trials often lie at the edge of a region that fails, and
+// these weights keep the search on the near side.
 constexpr double failed_weight = 30;
 constexpr double violating_weight = 5;
-constexpr double running_weight = 1;
 /// The weight of a good trial is one over its rank to this power.
 constexpr double rank_power = 1.25;
 /// Below 1, keeping away from bad trials counts for more than keeping near good ones.
@@ -80,8 +80,7 @@ std::vector<float> falling_weights(std::size_t count) {
 
 double weight_of(Merit::Tier tier) {
   if (tier == Merit::Tier::failed) return failed_weight;
-  if (tier == Merit::Tier::violating) return violating_weight;
-  return tier == Merit::Tier::running ? running_weight : 1;
+  return tier == Merit::Tier::violating ? violating_weight : 1;
 }
 
 std::vector<float> rising_weights(std::span<const Merit::Tier> tiers) {

@@ -42,7 +42,7 @@ class Densities {
 
   std::span<const Axis> axes_;
   Split split_;
-  std::vector<float> good_weights_;  ///< Their mean is 1, as is roughly that of the bad ones.
+  std::vector<float> good_weights_;  ///< Their mean is 1.
   std::vector<float> bad_weights_;
   std::vector<double> cumulative_weights_;  ///< Of the good trials, and last the prior.
   Widths widths_;

@@ -39,7 +39,7 @@ TEST(Mixture, IsAccurateAndTheSameWithAnyInstructions) {
   for (const float sharpness : {0.5F, 8.0F, 700.0F}) {
     Random random(3, 0);
     const Cloud centres = random_cloud(50, random);
-    const Cloud points = random_cloud(13, random);
+    const Cloud points = random_cloud(29, random);
     std::vector<float> weights(centres.size());
     for (float& weight : weights) weight = 0.1 + random.uniform();
     const Mixture mixture{{{sharpness, 2 * sharpness, 1}, {1.5}}, centres.coordinates, weights};
