@@ -23,7 +23,8 @@ constexpr double kinship = 0.7;
 constexpr double pessimism = 0.7;
 constexpr double mean_firmness = 3;
 constexpr double noise_shape = 0.1;
-constexpr double bend_cost = 0.5;
+/// A few trials are easily made to look logarithmic, and the search would then cling to the best of them.
+constexpr double bend_cost = 2;
 
 struct NoisePrior {
   double rate = 0;

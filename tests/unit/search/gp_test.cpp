@@ -170,11 +170,11 @@ TEST(Gp, FindsTheBestPointThatMeetsItsConstraints) {
 
 TEST(Gp, KeepsOutOfARegionThatAlwaysFailsThoughResultsImproveTowardsIt) {
   Search search({{{"width", {Uniform{0, 100}}}}}, {});
-  const double least = search.run(80, [](const Point& point) {
+  const double least = search.run(56, [](const Point& point) {
     return point[0] > 60 ? Feedback{Kind::too_big} : Feedback::of(-point[0]);
   });
   EXPECT_LT(least, -57);
-  EXPECT_LT(search.among_last(40, [](const Point& point) { return point[0] > 60; }), 10);
+  EXPECT_LT(search.among_last(32, [](const Point& point) { return point[0] > 60; }), 8);
 }
 
 TEST(Gp, KeepsOutOfARegionThatAlwaysFailsWhileOtherTrialsRun) {
