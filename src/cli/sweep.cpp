@@ -112,21 +112,30 @@ Result<int> attach(const Arguments& arguments) {
 }  // namespace
 
 Command sweep_command() {
-  return {.name = "sweep",
-          .usage = "[OPTIONS] FILE",
-          .summary = "Tune hyperparameters from an NNI, W&B or native file",
-          .examples = {"gpuherd sweep config.yml", "gpuherd sweep config.yml --trials 20 --seed 1 --detach"},
-          .operands = Operands::one,
-          .flags = {{"detach", "", "Print its id and return, instead of watching it"},
-                    {"check", "", "Check the file and show one command; run nothing"},
-                    {"gpus", "N", "GPUs for each trial"},
-                    {"vram", "8G|25%|auto", "Memory on each GPU for each trial"},
-                    {"trials", "N", "The budget of trials"},
-                    {"concurrency", "N", "The most trials at once"},
-                    {"seed", "N", "The sampler's seed (default: drawn and shown)"},
-                    {"command", "LINE", "What each trial runs"}},
-          .unbuilt_flags = {"--executor", "--metric", "-p"},
-          .run = sweep};
+  return {
+      .name = "sweep",
+      .usage = "[OPTIONS] FILE | -p NAME=VALUES [OPTIONS] -- CMD...",
+      .summary = "Tune hyperparameters from an NNI, W&B or native file, or from flags",
+      .examples =
+          {"gpuherd sweep config.yml", "gpuherd sweep config.yml --trials 20 --seed 1 --detach",
+           "gpuherd sweep --metric acc:max -p lr=log:1e-5..1e-2 -p bs=32,64 --trials 20 -- python train.py"},
+      .operands = Operands::any,
+      .flags = {{"detach", "", "Print its id and return, instead of watching it"},
+                {"check", "", "Check the file and show one command; run nothing"},
+                {"gpus", "N", "GPUs for each trial"},
+                {"vram", "8G|25%|auto", "Memory on each GPU for each trial"},
+                {"trials", "N", "The budget of trials"},
+                {"concurrency", "N", "The most trials at once"},
+                {"seed", "N", "The sampler's seed (default: drawn and shown)"},
+                {"command", "LINE", "What each trial runs"},
+                {"param", "NAME=VALUES...", "A,B,C or MIN..MAX[:STEP] or log:MIN..MAX; once for each", 'p'},
+                {"metric", "NAME:max...", "What to optimise, :max or :min; once for each"},
+                {"constraint", "TEXT...", "A bound on a metric, such as 'latency <= 20'"},
+                {"method", "NAME", "tpe (the default), gp, random, grid and others"},
+                {"early-terminate", "TYPE", "Stop bad trials early: asha or median"},
+                {"warm-start", "ID", "Start from the results of an earlier sweep"}},
+      .unbuilt_flags = {"--executor"},
+      .run = sweep};
 }
 
 Command attach_command() {

@@ -6,6 +6,7 @@
 #include "base/process.hpp"
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
+#include "cli/parser.hpp"
 #include "cli/show.hpp"
 #include "cli/submission.hpp"
 #include "cli/wording.hpp"
@@ -23,6 +24,36 @@ Result<std::optional<std::uint64_t>> seed_flag(const Arguments& arguments) {
   const Result<std::uint64_t> seed = search::parse_seed(*typed);
   if (!seed) return bad_input("--seed: {}", seed.error().message);
   return std::optional(*seed);
+}
+
+Result<std::optional<core::SweepId>> warm_start_flag(const Arguments& arguments) {
+  const std::optional<std::string> typed = arguments.value("warm-start");
+  const std::optional<core::SweepId> id = typed ? core::parse_sweep_id(*typed) : std::nullopt;
+  if (!typed || id) return id;
+  return bad_input("--warm-start: '{}' is not a sweep's id; give one such as s1", shown(*typed));
+}
+
+/// The operands are a file, or with `-p` and after `--` a command.
+Result<formats::SweepFile> read_sweep(const Arguments& arguments) {
+  const formats::Overrides flags{.command = arguments.value("command"),
+                                 .parameters = every_value(arguments, "param"),
+                                 .metrics = every_value(arguments, "metric"),
+                                 .constraints = every_value(arguments, "constraint"),
+                                 .method = arguments.value("method"),
+                                 .early_terminate = arguments.value("early-terminate")};
+  const std::vector<std::string>& operands = arguments.operands;
+  if (!flags.parameters.empty() && (operands.empty() || operands_follow_dashes(arguments))) {
+    if (flags.metrics.empty() && !flags.method) {
+      return bad_input(
+          "there is nothing to optimise; add --metric NAME:max or NAME:min, or use --method random");
+    }
+    return formats::sweep_from_flags(flags, operands);
+  }
+  constexpr std::string_view usage =
+      "use it as `gpuherd sweep [OPTIONS] FILE`, or `gpuherd sweep --metric NAME:max -p NAME=A,B -- CMD...`";
+  if (operands.empty()) return bad_input("sweep needs an argument; {}", usage);
+  if (operands.size() > 1) return bad_input("'{}' is one argument too many; {}", shown(operands[1]), usage);
+  return formats::load_sweep_file(operands[0], flags);
 }
 
 /// One GPU where there is a driver, even a broken one. It is not started, since it might hang.
@@ -69,11 +100,12 @@ Result<formats::SweepFile> plan_sweep(const Arguments& arguments) {
   const auto trials = GPUHERD_TRY(count_flag(arguments, "trials", 1, core::max_trials));
   const auto concurrency = GPUHERD_TRY(count_flag(arguments, "concurrency", 1, core::max_concurrency));
   const auto seed = GPUHERD_TRY(seed_flag(arguments));
+  const auto warm_start = GPUHERD_TRY(warm_start_flag(arguments));
 
-  formats::SweepFile plan =
-      GPUHERD_TRY(formats::load_sweep_file(arguments.operands[0], {.command = arguments.value("command")}));
+  formats::SweepFile plan = GPUHERD_TRY(read_sweep(arguments));
   core::SweepSpec& spec = plan.spec;
   GPUHERD_TRY(core::set_options(spec.request, options));
+  if (warm_start) spec.warm_start = warm_start;
   if (trials) spec.trials = trials;
   if (concurrency) spec.concurrency = concurrency;
   if (seed || !plan.seed_stated) spec.search.seed = seed.value_or(search::seed_from_bits(random_bits()));

@@ -8,7 +8,7 @@
 
 namespace gpuherd::cli {
 
-/// The sweep file that the operand names, with the flags applied over it and a seed drawn if it needs one.
+/// The sweep that the flags state, over a file if the operand names one, with a seed drawn if it needs one.
 Result<formats::SweepFile> plan_sweep(const Arguments& arguments);
 
 /// What `sweep --check` prints, for trials that would run in `folder`.

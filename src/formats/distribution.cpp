@@ -16,13 +16,16 @@ using search::Domain;
 
 constexpr std::string_view weighted = "categorical_w_probabilities";
 
+/// In binary, 0.3 / 0.1 falls short of 3.
+constexpr double step_tolerance = 1e-9;
+
 constexpr auto distributions = std::to_array<std::string_view>(
     {"constant", "categorical", weighted, "int_uniform", "uniform", "q_uniform", "log_uniform",
      "q_log_uniform", "log_uniform_values", "q_log_uniform_values", "inv_log_uniform",
      "inv_log_uniform_values", "normal", "q_normal", "log_normal", "q_log_normal", "beta", "q_beta"});
 
-constexpr auto argument_names =
-    std::to_array<std::string_view>({"values", "probabilities", "min", "max", "q", "mu", "sigma", "a", "b"});
+constexpr auto argument_names = std::to_array<std::string_view>(
+    {"values", "probabilities", "min", "max", "step", "q", "mu", "sigma", "a", "b"});
 
 class DistributionReader {
  public:
@@ -70,19 +73,20 @@ class DistributionReader {
   }
 
   std::optional<Domain> read_named() {
-    if (name_.ends_with("beta")) {
-      return stated_->fault("the {} distribution is not supported yet; use uniform or normal", name_);
-    }
     if (name_ == "constant") {
       const std::optional<Field> value = required("value");
       return value ? read_constant(*value) : std::nullopt;
     }
+    if (unused_.contains("step") && (name_ == "int_uniform" || name_ == "uniform")) return read_stepped();
     if (name_ == "int_uniform") return read_integers();
     if (name_ == "categorical" || (name_ == weighted && !context_.for_grid)) return read_categorical();
     if (context_.for_grid && name_ != "q_uniform") {
-      return parameter_.fault("a grid cannot list the values of {}; give values, int_uniform or q_uniform",
-                              name_);
+      return parameter_.fault(
+          "a grid cannot list the values of {}; give values, int_uniform or q_uniform, or a plain range with "
+          "a step",
+          name_);
     }
+    if (name_.ends_with("beta")) return read_beta();
     return name_.ends_with("normal") ? read_normal() : read_uniform();
   }
 
@@ -135,9 +139,14 @@ class DistributionReader {
   std::optional<Domain> read_uniform() {
     const std::optional<double> min = number("min");
     const std::optional<double> max = number("max");
-    const std::optional<search::Step> step = read_step();
+    const std::optional<search::Step> step = read_q();
     if (!min || !max) return std::nullopt;
     search::Uniform range{*min, *max, is_logarithmic(), step};
+    if (name_ == "log_uniform_values" && unused_.contains("step")) {
+      const bool integer =
+          unused_.at("step").is_integer() && std::trunc(*min) == *min && std::trunc(*max) == *max;
+      range.step = search::Step{.size = number("step").value_or(1), .clip = true, .integer = integer};
+    }
     if (range.log && !name_.ends_with("_values") && *min < *max) {
       const bool inverse = name_.starts_with("inv_");
       range.low = std::exp(inverse ? -*max : *min);
@@ -152,18 +161,35 @@ class DistributionReader {
           name_, range.low, range.high);
     }
     std::optional<Domain> domain = checked_range(parameter_, range);
-    return domain && context_.for_grid ? list_steps(range) : domain;
+    // W&B's grid starts at the lower bound, and stops before the upper one.
+    return domain && context_.for_grid ? list_steps(range, (range.high - range.low) / range.step->size)
+                                       : domain;
   }
 
-  /// W&B's grid starts at the lower bound, and stops before the upper one.
-  std::optional<Domain> list_steps(const search::Uniform& range) {
-    const double steps = (range.high - range.low) / range.step->size;
+  /// `min`, `min` + `step` and so on, as far as `max`.
+  std::optional<Domain> read_stepped() {
+    const bool integer = name_ == "int_uniform" && (stated_ || unused_.at("step").is_integer());
+    const std::optional<double> min = number("min");
+    const std::optional<double> max = number("max");
+    const std::optional<double> size = number("step");
+    if (!min || !max || !size) return std::nullopt;
+    search::Uniform range{*min, *max, false, search::Step{*size, true, integer, true}};
+    if (!checked_range(parameter_, range)) return std::nullopt;
+    const double steps = std::floor((*max - *min) / *size + step_tolerance);
+    if (steps < 1) return parameter_.fault("a step of {} goes past max at once; give a smaller one", *size);
+    range.high = search::stepped(*min, *size, steps);
+    return context_.for_grid ? list_steps(range, steps + 1) : checked_range(parameter_, range);
+  }
+
+  /// The values that lie fewer than `steps` steps above the lower bound.
+  std::optional<Domain> list_steps(const search::Uniform& range, double steps) {
     if (context_.grid_steps + steps > max_grid_steps) {
-      return parameter_.fault("a grid takes at most {} steps of ranges in all; raise q", max_grid_steps);
+      return parameter_.fault("a grid takes at most {} steps of ranges in all; raise {}", max_grid_steps,
+                              range.step->from_low ? "step" : "q");
     }
     const bool integers = range.step->integer && std::trunc(range.low) == range.low;
     search::Choice choice;
-    for (int at = 0; at == 0 || at < steps - 1e-9; ++at) {
+    for (int at = 0; at == 0 || at < steps - step_tolerance; ++at) {
       const double value = search::stepped(range.low, range.step->size, at);
       choice.options.push_back(
           {search::Constant{integers ? std::to_string(std::llround(value)) : real_text(value)}});
@@ -175,12 +201,20 @@ class DistributionReader {
   std::optional<Domain> read_normal() {
     const std::optional<double> mu = unused_.contains("mu") ? number("mu") : 0.0;
     const std::optional<double> sigma = unused_.contains("sigma") ? number("sigma") : 1.0;
-    const std::optional<search::Step> step = read_step();
+    const std::optional<search::Step> step = read_q();
     if (!mu || !sigma) return std::nullopt;
     return checked_range(parameter_, search::Normal{*mu, *sigma, is_logarithmic(), step});
   }
 
-  std::optional<search::Step> read_step() {
+  std::optional<Domain> read_beta() {
+    const std::optional<double> a = unused_.contains("a") ? number("a") : 1.0;
+    const std::optional<double> b = unused_.contains("b") ? number("b") : 1.0;
+    const std::optional<search::Step> step = read_q();
+    if (!a || !b) return std::nullopt;
+    return checked_range(parameter_, search::Beta{*a, *b, step});
+  }
+
+  std::optional<search::Step> read_q() {
     if (!name_.starts_with("q_")) return std::nullopt;
     if (!unused_.contains("q")) return search::Step{.integer = true};
     const bool integer = unused_.at("q").is_integer();

@@ -31,6 +31,7 @@ struct Node {
   std::string key;  ///< For a member of a mapping.
   std::string text;
   std::vector<Node> children;
+  std::string flag;  ///< What was typed, if the command line gave this value. Faults then name that.
 };
 
 /// The text of a regular file within the size limit. It never waits, as it would on a pipe.

@@ -99,6 +99,10 @@ std::vector<Field> Field::children() const {
   std::vector<Field> fields;
   fields.reserve(node_->children.size());
   for (const Node& child : node_->children) {
+    if (!child.flag.empty()) {
+      fields.emplace_back(child, Place{child.flag}, *report_);
+      continue;
+    }
     std::string key = is_list()      ? strfmt("{}[{}]", path, fields.size())
                       : path.empty() ? child.key
                                      : strfmt("{}.{}", path, child.key);

@@ -14,15 +14,17 @@ struct ArgumentStyle {
   std::string_view prefix;
   bool joined = true;  ///< Name and value are one argument, with `=` between.
   bool bare_booleans = false;
+  bool for_hydra = false;  ///< Groups are flattened, and values are in Hydra's grammar instead of Python's.
 };
 
-constexpr std::array<ArgumentStyle, 6> argument_styles{{
+constexpr std::array<ArgumentStyle, 7> argument_styles{{
     {.macro = "${args}", .prefix = "--"},
     {.macro = "${args_no_equals}", .prefix = "--", .joined = false},
     {.macro = "${args_no_boolean_flags}", .prefix = "--", .bare_booleans = true},
     {.macro = "${args_no_hyphens}", .prefix = ""},
     {.macro = "${args_append_hydra}", .prefix = "+"},
     {.macro = "${args_override_hydra}", .prefix = "++"},
+    {.macro = "${args_hydra}", .prefix = "", .for_hydra = true},
 }};
 
 /// From what stands between `${` and `}` to its replacement, or to nothing to leave the macro as it is.

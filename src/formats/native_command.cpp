@@ -93,10 +93,10 @@ bool varies(const search::Group& group) {
   });
 }
 
-bool passes_parameters(std::string_view word) {
-  const auto holds = [&](std::string_view part) { return word.find(part) != std::string_view::npos; };
-  return std::ranges::count(argument_styles, word, &ArgumentStyle::macro) > 0 || holds("${params.") ||
-         holds("${args_json") || holds("GPUHERD_PARAMS");
+/// The space as a command sees it.
+search::Space with_added(search::Space space, std::span<const std::string> added) {
+  for (const std::string& name : added) space.parameters.push_back({name});
+  return space;
 }
 
 /// The file that `words` run, where that is plain: Python's first argument, or the `program` unless
@@ -137,16 +137,23 @@ std::optional<std::vector<std::string>> words_of(const Field& command) {
 
 }  // namespace
 
+bool passes_parameters(std::string_view word) {
+  const auto holds = [&](std::string_view part) { return word.find(part) != std::string_view::npos; };
+  return std::ranges::count(argument_styles, word, &ArgumentStyle::macro) > 0 || holds("${params.") ||
+         holds("${args_json") || holds("GPUHERD_PARAMS");
+}
+
 std::vector<std::string> read_native_command(const std::optional<Field>& command,
-                                             const std::optional<Field>& program,
-                                             const search::Space* space) {
+                                             const std::optional<Field>& program, const search::Space* space,
+                                             std::span<const std::string> added) {
   if (!command && !program) return {};
   const Field& field = command ? *command : *program;
   std::optional<std::vector<std::string>> words =
       command ? words_of(field)
               : std::vector<std::string>{"${env}", "${interpreter}", "${program}", "${args}"};
   if (!words) return {};
-  resolve_macros(*words, field, program, space);
+  const search::Space known = space != nullptr ? with_added(*space, added) : search::Space();
+  resolve_macros(*words, field, program, space != nullptr ? &known : nullptr);
   if (words->empty() || words->front().empty() || words->front().starts_with("${args")) {
     field.fault("the command names no program; start it with one, as in [python, train.py]");
     return {};

@@ -7,6 +7,7 @@
 #include "formats/native_metrics.hpp"
 #include "formats/native_space.hpp"
 #include "formats/sweep_parts.hpp"
+#include "search/additions.hpp"
 
 namespace gpuherd::formats {
 namespace {
@@ -31,7 +32,7 @@ void read_search_and_command(Keys& keys, const std::optional<Field>& replacement
   const search::Space* sound_space = nullptr;
   if (const auto parameters = keys.require("parameters", "list what to search")) {
     const std::size_t faults = parameters->report().fault_count();
-    file.spec.search.space = read_native_space(*parameters, file.spec.search.method);
+    file.spec.search.space = read_native_space(*parameters, file.spec.search.method, file.spec.flags);
     if (parameters->report().fault_count() == faults) sound_space = &file.spec.search.space;
   }
   if (const auto first = keys.take("first")) read_first_points(*first, sound_space, file.spec.search);
@@ -39,7 +40,8 @@ void read_search_and_command(Keys& keys, const std::optional<Field>& replacement
   const std::optional<Field> command = keys.take("command");
   if (!replacement && !command && !program)
     keys.expect({"command", "program"}, "add it, or name a script as program");
-  file.spec.command = read_native_command(replacement ? replacement : command, program, sound_space);
+  file.spec.command = read_native_command(replacement ? replacement : command, program, sound_space,
+                                          search::added_names(file.spec.search));
 }
 
 /// Ignoring one of these would start a sweep with no end, or trials with other needs than were meant.

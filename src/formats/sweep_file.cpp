@@ -8,6 +8,8 @@
 #include "formats/keys.hpp"
 #include "formats/native_file.hpp"
 #include "formats/nni_config.hpp"
+#include "formats/shell_words.hpp"
+#include "formats/sweep_flags.hpp"
 
 namespace gpuherd::formats {
 namespace {
@@ -24,8 +26,23 @@ bool is_search_space(const Field& root) {
          std::ranges::any_of(*root.members(), [](const Field& member) { return member.has("_type"); });
 }
 
+void refuse_native_flags(const Overrides& flags, Report& report) {
+  const std::initializer_list<std::pair<const char*, bool>> given{
+      {"-p", !flags.parameters.empty()},
+      {"--metric", !flags.metrics.empty()},
+      {"--constraint", !flags.constraints.empty()},
+      {"--method", flags.method.has_value()},
+      {"--early-terminate", flags.early_terminate.has_value()}};
+  for (const auto& [flag, is_given] : given) {
+    if (is_given) report.fault({flag}, "this is for native sweeps, and the file is an NNI config; edit that");
+  }
+}
+
 /// The kind with the most keys wins, so a misspelt or stray key is reported as one.
-std::optional<SweepFile> read_any_kind(const Field& root, const std::optional<Field>& command) {
+std::optional<SweepFile> read_any_kind(Node& document, const Field& root, const Overrides& overrides) {
+  const Node line{.shape = Node::Shape::quoted, .text = overrides.command.value_or("")};
+  const auto command =
+      overrides.command ? std::optional(Field(line, {"--command"}, root.report())) : std::nullopt;
   const auto native = count_keys(root, {"parameters", "method", "metric", "program", "command", "run_cap"});
   const auto shared = count_keys(root, {"tuner", "advisor", "trialConcurrency", "experimentName"});
   const auto current = count_keys(
@@ -33,14 +50,25 @@ std::optional<SweepFile> read_any_kind(const Field& root, const std::optional<Fi
   const auto legacy =
       count_keys(root, {"trainingServicePlatform", "trial", "searchSpacePath", "maxTrialNum"});
   if (shared + std::max(current, legacy) > native) {
+    refuse_native_flags(overrides, root.report());
     const auto find_fields = legacy > current ? find_legacy_nni_fields : find_nni_fields;
     return read_nni_config(root, find_fields(root, command.has_value()), command);
   }
-  if (native > 0) return read_native_file(root, command);
+  if (native > 0) {
+    lay_flags_over(document, overrides, root.report());
+    return read_native_file(root, command);
+  }
   if (root.is_null()) return root.fault("the file is empty; write a sweep in it");
   if (is_search_space(root)) return root.fault("this is a search space; give the NNI config that names it");
   return root.fault(
       "this is no sweep file; give a native one, which has parameters, or an NNI config, which has a tuner");
+}
+
+Result<SweepFile> finished(std::optional<SweepFile> file, const Field& root) {
+  if (root.report().fault_count() == 0) root.accept(search::check_config(file->spec.search));
+  GPUHERD_TRY(root.report().status());
+  file->warnings = root.report().warnings();
+  return *std::move(file);
 }
 
 }  // namespace
@@ -49,17 +77,27 @@ Result<SweepFile> load_sweep_file(const std::string& path, const Overrides& over
   const Result<std::string> text = read_document_text(path);
   if (!text) return bad_input("{}; give the path of a sweep file", printable(text.error().message));
   Report report;
-  const std::optional<Node> document = parse_document(*text, path, report);
+  std::optional<Node> document = parse_document(*text, path, report);
   if (!document) return report.status().error();
-
-  const Node line{.shape = Node::Shape::quoted, .text = overrides.command.value_or("")};
-  const auto command = overrides.command ? std::optional(Field(line, {"--command"}, report)) : std::nullopt;
   const Field root(*document, {path, document->line}, report);
-  std::optional<SweepFile> file = read_any_kind(root, command);
-  if (report.fault_count() == 0) root.accept(search::check_config(file->spec.search));
+  return finished(read_any_kind(*document, root, overrides), root);
+}
+
+Result<SweepFile> sweep_from_flags(const Overrides& flags, std::span<const std::string> command) {
+  if (flags.command && !command.empty())
+    return bad_input("--command: there is a command after -- too; give one");
+  Report report;
+  Node document{.shape = Node::Shape::mapping};
+  lay_flags_over(document, flags, report);
   GPUHERD_TRY(report.status());
-  file->warnings = report.warnings();
-  return *std::move(file);
+  const Result<std::vector<std::string>> words =
+      flags.command ? split_shell_words(*flags.command) : std::vector(command.begin(), command.end());
+  if (!words) return bad_input("--command: {}", words.error().message);
+  if (words->empty())
+    return bad_input("there is no command to run; put one last, as in `-- python train.py`");
+  put_command(document, *words);
+  const Field root(document, {"the command line"}, report);
+  return finished(read_native_file(root, std::nullopt), root);
 }
 
 }  // namespace gpuherd::formats

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,10 +22,21 @@ struct Overrides {
   /// A shell line for an NNI file. For a native file it is split into words as a shell would, and
   /// may hold macros.
   std::optional<std::string> command;
+
+  // These are for a native sweep alone, and hold what was typed after each flag.
+  std::vector<std::string> parameters;  ///< `lr=log:1e-5..1e-2`, `bs=32,64`.
+  std::vector<std::string> metrics;     ///< `acc:max`.
+  std::vector<std::string> constraints;
+  std::optional<std::string> method;
+  std::optional<std::string> early_terminate;
 };
 
 /// Reads an NNI config (v2 or legacy) or a native file, and tells which it is from its keys.
 /// An error is bad input, and lists every fault on a line of its own: `FILE:LINE: key: cause; mend`.
 Result<SweepFile> load_sweep_file(const std::string& path, const Overrides& overrides = {});
+
+/// A native sweep with no file, whose faults name the flags. `${args}` is added to a `command` that
+/// passes no parameter.
+Result<SweepFile> sweep_from_flags(const Overrides& flags, std::span<const std::string> command);
 
 }  // namespace gpuherd::formats

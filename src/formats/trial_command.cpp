@@ -1,39 +1,49 @@
 #include "formats/trial_command.hpp"
 
 #include <algorithm>
+#include <iterator>
+
+#include <re2/re2.h>
 
 #include "base/json.hpp"
+#include "formats/arguments.hpp"
 #include "formats/macros.hpp"
 #include "formats/python_text.hpp"
+#include "search/value.hpp"
 
 namespace gpuherd::formats {
 namespace {
 
-/// The value at a dotted path. A name may itself hold dots.
-const Json* find_parameter(const Json& group, std::string_view path) {
-  if (!group.is_object()) return nullptr;
-  const auto& members = group.get_ref<const Json::object_t&>();
-  for (const auto& [name, value] : members) {
-    if (name == path) return &value;
-  }
-  for (const auto& [name, value] : members) {
-    if (!path.starts_with(name + ".")) continue;
-    if (const Json* inner = find_parameter(value, path.substr(name.size() + 1))) return inner;
-  }
-  return nullptr;
+constexpr std::string_view of_params = "params.";
+
+/// Whether `path` names, or leads through, a parameter of `group` that a trial with `values` does not have.
+bool is_absent(const search::Group& group, const Json& values, std::string_view path) {
+  return std::ranges::any_of(group.parameters, [&](const search::Parameter& parameter) {
+    if (path != parameter.name && !path.starts_with(parameter.name + ".")) return false;
+    const auto value = values.find(parameter.name);
+    if (value == values.end()) return true;
+    const auto* inner = std::get_if<search::Group>(&parameter.domain.kind);
+    return inner != nullptr && path != parameter.name &&
+           is_absent(*inner, *value, path.substr(parameter.name.size() + 1));
+  });
 }
 
-void add_arguments(const Json& params, const ArgumentStyle& style, std::vector<std::string>& command) {
-  for (const auto& [name, value] : params.items()) {
-    const std::string flag = std::string(style.prefix) + name;
-    if (style.bare_booleans && value.is_boolean()) {
-      if (value == true) command.push_back(flag);
-    } else if (style.joined) {
-      command.push_back(flag + "=" + python_str(value));
-    } else {
-      command.insert(command.end(), {flag, python_str(value)});
-    }
-  }
+/// A word that only passes one parameter: `${params.x}`, or that after `NAME=`.
+struct Passing {
+  std::string name;  ///< With its `=`.
+  std::string path;
+};
+
+std::optional<Passing> as_passing(const std::string& word) {
+  static const RE2 shape(R"(([\w.+/@~-]+=)?\$\{params\.([^{}]+)\})");
+  Passing passing;
+  if (!RE2::FullMatch(word, shape, &passing.name, &passing.path)) return std::nullopt;
+  return passing;
+}
+
+bool is_bare_flag(const std::string& word) {
+  static const RE2 shape(R"(--?\w[\w.-]*)");
+  return RE2::FullMatch(word, shape);
 }
 
 }  // namespace
@@ -42,23 +52,29 @@ std::vector<std::string> expand_command(const core::SweepSpec& spec, const Trial
   if (spec.dialect == core::Dialect::nni) return spec.command;
   Result<Json> parsed = parse_json(trial.params);
   const Json params = parsed && parsed->is_object() ? *std::move(parsed) : Json::object();
+  const auto lacks = [&](std::string_view path) {
+    return search::member_at(params, path) == nullptr && is_absent(spec.search.space, params, path);
+  };
   const MacroLookup lookup = [&](std::string_view macro) -> std::optional<std::string> {
-    constexpr std::string_view of_params = "params.";
     if (macro == "trial.dir") return trial.dir;
     if (macro == "trial.id") return std::to_string(trial.id);
     if (macro == "args_json") return python_json(params);
     if (macro == "args_json_file") return trial.dir + "/params.json";
-    const Json* value =
-        macro.starts_with(of_params) ? find_parameter(params, macro.substr(of_params.size())) : nullptr;
-    if (value == nullptr) return std::nullopt;
-    return python_str(*value);
+    if (!macro.starts_with(of_params)) return std::nullopt;
+    const std::string_view path = macro.substr(of_params.size());
+    if (const Json* value = search::member_at(params, path)) return python_str(*value);
+    return lacks(path) ? std::optional<std::string>("") : std::nullopt;
   };
 
   std::vector<std::string> command;
-  for (const std::string& word : spec.command) {
+  for (std::size_t at = 0; at < spec.command.size(); ++at) {
+    const std::string& word = spec.command[at];
     const auto* style = std::ranges::find(argument_styles, word, &ArgumentStyle::macro);
     if (style != argument_styles.end()) {
-      add_arguments(params, *style, command);
+      std::ranges::move(arguments_for(params, *style, spec.flags), std::back_inserter(command));
+    } else if (const std::optional<Passing> passing = as_passing(word);
+               at > 0 && passing && lacks(passing->path)) {
+      if (passing->name.empty() && at > 1 && is_bare_flag(spec.command[at - 1])) command.pop_back();
     } else {
       command.push_back(replace_macros(word, lookup));
     }

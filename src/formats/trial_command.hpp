@@ -17,6 +17,8 @@ struct TrialFacts {
 /// The arguments that run one trial of `spec`, with a native sweep's macros expanded. `${args}` and its
 /// kin must be whole arguments; `${params.NAME}`, `${trial.dir}` and `${trial.id}` may stand inside one.
 /// Any other `${…}` is left alone, as is one in a value. Values are spelled as Python prints them.
+/// For a parameter that the trial lacks, `--x=${params.x}` and `--x ${params.x}` are left out, and inside any
+/// other argument the macro is empty.
 std::vector<std::string> expand_command(const core::SweepSpec& spec, const TrialFacts& trial);
 
 }  // namespace gpuherd::formats

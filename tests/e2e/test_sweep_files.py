@@ -234,7 +234,6 @@ resources: {vram: lots}
 @pytest.mark.parametrize(
     ("keys", "name"),
     [
-        ({"method": "bayes"}, "bayes"),
         ({"metric": {"name": "score", "file": "*.csv"}}, "metric.file"),
     ],
 )

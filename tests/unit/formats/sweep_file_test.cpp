@@ -332,10 +332,8 @@ TEST_F(NativeFile, TellsAMisspeltKeyFromAForeignOne) {
 }
 
 TEST_F(NativeFile, RefusesWhatIsNotBuiltByName) {
-  EXPECT_THAT(faults("method: bayes\nprogram: f\nmetric: {name: a, file: m.csv}\n"
-                     "parameters: {p: {distribution: beta, a: 2}}"),
-              ElementsAre(HasSubstr("bayes is not supported"), HasSubstr("metric.file: "),
-                          HasSubstr("beta distribution is not supported")));
+  EXPECT_THAT(faults("program: f\nmetric: {name: a, file: m.csv}\nparameters: {p: {value: 1}}"),
+              only("metric.file: "));
 }
 
 TEST_F(NativeFile, ChecksItsMetric) {
