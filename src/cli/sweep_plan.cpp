@@ -72,6 +72,8 @@ Json plan_json(const formats::SweepFile& plan, const std::string& folder) {
   const auto command = formats::expand_command(spec, {.params = params, .id = 1, .dir = "TRIAL_DIR"});
   std::vector<std::string> warnings = plan.warnings;
   warnings.insert(warnings.end(), spec.warnings.begin(), spec.warnings.end());
+  // The file's own, without those that the method adds.
+  const std::vector<std::string> parameters = search::parameter_names({.space = spec.search.space});
   return {{"name", spec.name},
           {"state", nullptr},
           {"message", nullptr},
@@ -81,7 +83,7 @@ Json plan_json(const formats::SweepFile& plan, const std::string& folder) {
           {"goal", core::metric_json(spec.metric).at("goal")},
           {"method", to_string(spec.search.method)},
           {"seed", plan.seed_stated ? Json(spec.search.seed) : Json()},
-          {"parameters", search::parameter_names(spec.search)},
+          {"parameters", parameters},
           {"trials", or_null(spec.trials)},
           {"concurrency", or_null(spec.concurrency)},
           {"gpus", spec.request.needs.gpus ? *spec.request.needs.gpus : default_gpus()},
