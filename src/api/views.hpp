@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/json_fwd.hpp"
+#include "core/ranking.hpp"
 #include "core/sweep.hpp"
 #include "core/wait.hpp"
 
@@ -30,7 +31,11 @@ Json job_view(const core::Job& job, const JobPaths& paths, const JobStatus& stat
 
 /// `status` is what limits it, for one that has not ended.
 Json sweep_view(const core::Sweep& sweep, const std::string& status,
-                const std::map<core::JobState, std::int64_t>& counts, Json best);
+                const std::map<core::JobState, std::int64_t>& counts, Json best,
+                const std::optional<core::Contender>& best_point);
+
+/// The members of a sweep that say how its trials are judged, stopped and repeated.
+Json criteria_view(const core::SweepSpec& spec);
 
 /// `running` gives the findings that each card is listed with.
 Json gpus_view(const core::Resources& resources, const std::vector<const core::Job*>& running);

@@ -13,9 +13,8 @@
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
 #include "cli/queries.hpp"
+#include "cli/records.hpp"
 #include "cli/wording.hpp"
-#include "keeper/record.hpp"
-#include "keeper/spool.hpp"
 #include "output/scanner.hpp"
 
 namespace gpuherd::cli {
@@ -78,25 +77,6 @@ Result<NearestLines> scan(int file, std::string_view name, const output::Objecti
   return scanner.nearest_lines();
 }
 
-Status read_record(const keeper::Spool& spool, keeper::AttemptKey key, ReportPrinter& printer) {
-  Result<Fd> record = open_file(spool.live_record(key), O_RDONLY);
-  if (!record) record = open_file(spool.record(key), O_RDONLY);
-  // An attempt that ended with no reports keeps no record.
-  if (!record) return record.error().system_code == ENOENT ? Status() : record.error();
-
-  // By descriptor, because the daemon moves the file when the attempt ends.
-  keeper::RecordReader reader(strfmt("/proc/self/fd/{}", record->get()));
-  do {
-    std::vector<keeper::Entry> entries = GPUHERD_TRY(reader.read_more());
-    std::vector<output::Report> reports;
-    for (keeper::Entry& entry : entries) {
-      if (auto* report = std::get_if<output::Report>(&entry)) reports.push_back(std::move(*report));
-    }
-    GPUHERD_TRY(printer.print_all(reports));
-  } while (!reader.at_end());
-  return {};
-}
-
 Result<NearestLines> read_job(const Arguments& arguments, output::Objective objective,
                               ReportPrinter& printer) {
   const api::Client client = GPUHERD_TRY(api::Client::open());
@@ -104,8 +84,8 @@ Result<NearestLines> read_job(const Arguments& arguments, output::Objective obje
   const int attempt = GPUHERD_TRY(chosen_attempt(job, arguments));
   if (attempt == 0) return {};
   if (objective.name.empty()) {
-    GPUHERD_TRY(read_record(keeper::Spool(client.home().state), {job.at("id").get<std::int64_t>(), attempt},
-                            printer));
+    GPUHERD_TRY(read_reports(keeper::Spool(client.home().state), {job.at("id").get<std::int64_t>(), attempt},
+                             [&](const auto& reports) { return printer.print_all(reports); }));
     return {};
   }
   objective.step = text_at(job.at("metric"), "step");

@@ -21,6 +21,11 @@ Result<Json> fetch_each(const api::Client& client, const Json& ids) {
   return objects;
 }
 
+Result<Json> fetch_results(const api::Client& client, const Json& sweep) {
+  if (!sweep.contains("objectives")) return Json();
+  return client.get(route_of(sweep.at("id")) + "/results");
+}
+
 Result<int> chosen_attempt(const Json& job, const Arguments& arguments) {
   const auto made = static_cast<int>(job.at("attempts").size());
   const int chosen =

@@ -13,37 +13,13 @@
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
+#include "cli/queries.hpp"
 #include "cli/remarks.hpp"
+#include "cli/results.hpp"
 #include "cli/wording.hpp"
 
 namespace gpuherd::cli {
 namespace {
-
-std::string local_time(const Json& object, const char* key) {
-  const std::optional<Time> time = parse_time(text_at(object, key));
-  if (!time) return "";
-  const std::time_t seconds = time->time_since_epoch() / 1s;
-  std::tm fields{};
-  std::array<char, 64> text{};
-  std::strftime(text.data(), text.size(), "%F %T %Z", ::localtime_r(&seconds, &fields));
-  return text.data();
-}
-
-std::string options_text(const Json& options) {
-  std::vector<std::string> flags;
-  for (const auto& [key, value] : options.items()) {
-    if (key == "name") continue;
-    std::string flag = "--" + key;
-    std::ranges::replace(flag, '_', '-');
-    const auto text = value.get<std::string>();
-    const Result<Bytes> size = parse_bytes(text);
-    flags.push_back(
-        text == "true"
-            ? flag
-            : strfmt("{} {}", flag, size && (key == "vram" || key == "mem") ? short_size(*size) : text));
-  }
-  return join(flags, " ");
-}
 
 std::string exit_text(const Json& run) {
   if (const auto signal = optional_member<int>(run, "signal")) {
@@ -91,13 +67,6 @@ std::string attempt_text(const Json& attempt, Time now) {
   return text;
 }
 
-void describe_state(Sheet& sheet, const Json& object) {
-  const std::string state = state_text(object);
-  sheet.add(object.at("id").is_string() ? "Sweep" : "Job", id_text(object.at("id")));
-  sheet.add("Name", text_at(object, "name"));
-  sheet.add("State", state, colour_of_state(state));
-}
-
 void describe_history(Sheet& sheet, const Json& job) {
   const Time now = wall_now();
   sheet.add("Submitted", local_time(job, "submitted_at"));
@@ -109,6 +78,19 @@ void describe_history(Sheet& sheet, const Json& job) {
   if (attempts.size() == 1 && job.at("state") != "waiting") return;
   for (std::size_t at = 0; at < attempts.size(); ++at) {
     sheet.add_prose(strfmt("Attempt {}", at + 1), attempt_text(attempts[at], now));
+  }
+}
+
+void describe_result(Sheet& sheet, const Json& job) {
+  if (const Json objectives = job.value("objectives", Json()); objectives.size() > 1) {
+    if (!objectives_text(job).empty()) sheet.add_prose("Objectives", pairs_text(objectives, true));
+  } else if (const auto objective = optional_member<double>(job, "objective")) {
+    sheet.add("Objective", real_text(*objective));
+  }
+  if (const std::string breaches = breaches_text(job); !breaches.empty()) {
+    sheet.add_prose("Constraints", "misses " + breaches);
+  } else if (optional_member<bool>(job, "feasible") == true) {
+    sheet.add("Constraints", "all met");
   }
 }
 
@@ -126,8 +108,7 @@ void describe_job(Sheet& sheet, const Json& job) {
   sheet.add("Options", options_text(job.at("options")));
   sheet.add("Sweep", text_at(job, "sweep"));
   sheet.add_prose("Parameters", pairs_text(job.at("params"), true));
-  if (const auto objective = optional_member<double>(job, "objective"))
-    sheet.add("Objective", real_text(*objective));
+  describe_result(sheet, job);
   sheet.add("Progress", steps_text(job.at("progress")));
   sheet.add_prose("Metrics", pairs_text(job.at("metrics")));
   sheet.add("GPUs", indices_text(job.at("gpus")));
@@ -139,47 +120,55 @@ void describe_job(Sheet& sheet, const Json& job) {
   sheet.add("Own folder", text_at(job, "dir"));
 }
 
-void describe_sweep(Sheet& sheet, const Json& sweep) {
-  describe_state(sheet, sweep);
-  sheet.add_prose("Message", text_at(sweep, "message"));
-  sheet.add("Trials", counts_text(sweep));
-  sheet.add_prose("Sharing", sharing_text(sweep));
-  for (const Json& warning : sweep.at("warnings")) sheet.add_prose("Warning", warning.get<std::string>());
-  if (const Json& best = sweep.at("best"); !best.is_null()) {
-    sheet.add("Best trial", best_text(sweep));
-    sheet.add_prose("", pairs_text(best.at("params"), true));
-  }
-  describe_plan(sheet, sweep);
-  sheet.add("Submitted", local_time(sweep, "submitted_at"));
-  sheet.add("Ended", local_time(sweep, "ended_at"));
-}
-
 Result<int> show(const Arguments& arguments) {
   const std::string route =
       arguments.operands.empty() ? latest_job_route : route_of(GPUHERD_TRY(parse_id(arguments.operands[0])));
-  const Json object = GPUHERD_TRY(GPUHERD_TRY(api::Client::open()).get(route));
+  const api::Client client = GPUHERD_TRY(api::Client::open());
+  const Json object = GPUHERD_TRY(client.get(route));
+  if (object.at("id").is_string()) {
+    const Json results = GPUHERD_TRY(fetch_results(client, object));
+    if (arguments.json()) return done(print_json(with_results(object, results)));
+    return done(print(sweep_text(object, results, output_screen())));
+  }
   if (arguments.json()) return done(print_json(object));
   Sheet sheet(output_screen());
-  (object.at("id").is_string() ? describe_sweep : describe_job)(sheet, object);
+  describe_job(sheet, object);
   return done(print(sheet.text()));
 }
 
 }  // namespace
 
-void describe_plan(Sheet& sheet, const Json& sweep) {
-  sheet.add("Goal", strfmt("{} {}", text_at(sweep, "goal"), text_at(sweep, "metric")));
-  sheet.add("Method", text_at(sweep, "method"));
-  if (const auto seed = optional_member<std::uint64_t>(sweep, "seed"))
-    sheet.add("Seed", std::to_string(*seed));
-  sheet.add_prose("Parameters", join(sweep.at("parameters").get<std::vector<std::string>>(), ", "));
-  const auto trials = optional_member<int>(sweep, "trials");
-  sheet.add("Budget", trials ? counted(*trials, "trial") : "any number of trials");
-  sheet.add("Time limit", text_at(sweep, "max_duration"));
-  const auto concurrency = optional_member<int>(sweep, "concurrency");
-  sheet.add("At once", concurrency ? strfmt("up to {}", *concurrency) : "as many as fit");
-  sheet.add("Options", options_text(sweep.at("options")));
-  sheet.add_verbatim("Command", pasteable_command(sweep.at("command")));
-  sheet.add("Folder", text_at(sweep, "folder"));
+std::string local_time(const Json& object, const char* key) {
+  const std::optional<Time> time = parse_time(text_at(object, key));
+  if (!time) return "";
+  const std::time_t seconds = time->time_since_epoch() / 1s;
+  std::tm fields{};
+  std::array<char, 64> text{};
+  std::strftime(text.data(), text.size(), "%F %T %Z", ::localtime_r(&seconds, &fields));
+  return text.data();
+}
+
+std::string options_text(const Json& options) {
+  std::vector<std::string> flags;
+  for (const auto& [key, value] : options.items()) {
+    if (key == "name") continue;
+    std::string flag = "--" + key;
+    std::ranges::replace(flag, '_', '-');
+    const auto text = value.get<std::string>();
+    const Result<Bytes> size = parse_bytes(text);
+    flags.push_back(
+        text == "true"
+            ? flag
+            : strfmt("{} {}", flag, size && (key == "vram" || key == "mem") ? short_size(*size) : text));
+  }
+  return join(flags, " ");
+}
+
+void describe_state(Sheet& sheet, const Json& object) {
+  const std::string state = state_text(object);
+  sheet.add(object.at("id").is_string() ? "Sweep" : "Job", id_text(object.at("id")));
+  sheet.add("Name", text_at(object, "name"));
+  sheet.add("State", state, colour_of_state(state));
 }
 
 Command show_command() {

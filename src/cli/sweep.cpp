@@ -53,8 +53,12 @@ Result<Json> watch(const api::Client& client, const Json& id, std::int64_t revis
   }
 }
 
-Result<int> conclude(const Json& sweep, SweepView& view) {
-  GPUHERD_TRY(view.conclude(sweep));
+Status print_ending(const api::Client& client, const Json& sweep, SweepView& view) {
+  return view.conclude(sweep, GPUHERD_TRY(fetch_results(client, sweep)));
+}
+
+Result<int> conclude(const api::Client& client, const Json& sweep, SweepView& view) {
+  GPUHERD_TRY(print_ending(client, sweep, view));
   if (sweep.at("state") == "finished") return exit_done;
   if (::isatty(STDOUT_FILENO) == 0) say(ending_text(sweep));  // Otherwise it has just been shown.
   return exit_failed;
@@ -65,7 +69,8 @@ Result<int> cancel_for_interrupt(const api::Client& client, const Json& id, Swee
   GPUHERD_TRY(client.post("/v1/cancel", {{"ids", ids}}));
   static_cast<void>(view.clear());
   say(strfmt("cancelling sweep {0}; to go on with it later, run `gpuherd resume {0}`", id_text(id)));
-  static_cast<void>(view.conclude(GPUHERD_TRY(await_ended(client, ids, true)).at("ended").at(0)));
+  static_cast<void>(
+      print_ending(client, GPUHERD_TRY(await_ended(client, ids, true)).at("ended").at(0), view));
   die_of_interrupt();
 }
 
@@ -91,7 +96,7 @@ Result<int> sweep(const Arguments& arguments) {
   SweepView view(arguments.json());
   const Result<Json> last = watch(client, id, 0, view);
   if (interrupted != 0) return cancel_for_interrupt(client, id, view);
-  if (last) return conclude(*last, view);
+  if (last) return conclude(client, *last, view);
   Error error = last.error();
   error.message += strfmt("\nthe sweep is not cancelled; `gpuherd attach {}` shows it again", id_text(id));
   return error;
@@ -103,7 +108,7 @@ Result<int> attach(const Arguments& arguments) {
   catch_interrupt();
   SweepView view(arguments.json());
   const Json last = GPUHERD_TRY(watch(client, id, future_revision, view));
-  if (interrupted == 0) return conclude(last, view);
+  if (interrupted == 0) return conclude(client, last, view);
   GPUHERD_TRY(view.clear());
   say(strfmt("detached; sweep {0} goes on, and `gpuherd cancel {0}` ends it", id_text(id)));
   die_of_interrupt();

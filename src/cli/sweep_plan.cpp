@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "api/views.hpp"
 #include "base/json.hpp"
 #include "base/process.hpp"
 #include "cli/console.hpp"
@@ -116,7 +117,8 @@ Result<formats::SweepFile> plan_sweep(const Arguments& arguments) {
 }
 
 Status print_plan(const formats::SweepFile& plan, const std::string& folder, bool json) {
-  const Json sweep = plan_json(plan, folder);
+  Json sweep = plan_json(plan, folder);
+  sweep.update(api::criteria_view(plan.spec));
   if (json) return print_json(sweep);
   Sheet sheet(output_screen());
   sheet.add("Name", plan.spec.name);

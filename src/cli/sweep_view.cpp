@@ -8,6 +8,7 @@
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
 #include "cli/remarks.hpp"
+#include "cli/results.hpp"
 #include "cli/wording.hpp"
 
 namespace gpuherd::cli {
@@ -17,9 +18,21 @@ constexpr std::size_t max_trial_rows = 16;
 constexpr std::size_t bar_width = 20;
 
 std::string introduction(const Json& sweep) {
-  return printable(strfmt("Sweep {} ({}): {} {} by {} search, with seed {}", text_at(sweep, "id"),
-                          text_at(sweep, "name"), text_at(sweep, "goal"), text_at(sweep, "metric"),
-                          text_at(sweep, "method"), json_text(sweep.at("seed"))));
+  return printable(strfmt("Sweep {} ({}): {} by {} search, with seed {}", text_at(sweep, "id"),
+                          text_at(sweep, "name"), goals_text(sweep), text_at(sweep, "method"),
+                          json_text(sweep.at("seed"))));
+}
+
+std::string result_text(const Json& sweep, const Json& trial) {
+  const std::optional<double> objective = optional_member<double>(trial, "objective");
+  if (!objective) return outcome_text(trial);
+  std::string text = trial.contains("objectives")
+                         ? objectives_text(trial)
+                         : strfmt("{} {}", text_at(sweep, "metric"), number_text(*objective));
+  if (const auto step = optional_member<double>(trial, "pruned_at_step"))
+    text += " by step " + number_text(*step);
+  const std::string breaches = breaches_text(trial);
+  return breaches.empty() ? text : strfmt("{}; misses {}", text, breaches);
 }
 
 std::string ended_line(const Json& sweep, const Json& trial, Time now, const Screen& screen) {
@@ -27,10 +40,7 @@ std::string ended_line(const Json& sweep, const Json& trial, Time now, const Scr
   std::string line =
       strfmt("Job {} {}", id_text(trial.at("id")), painted(state, colour_of_state(state), screen));
   if (const auto time = running_time(trial, now)) line += " after " + clock_text(*time);
-  std::string result = outcome_text(trial);
-  if (const auto objective = optional_member<double>(trial, "objective"); objective && state != "failed") {
-    result = strfmt("{} {}", text_at(sweep, "metric"), number_text(*objective));
-  }
+  const std::string result = result_text(sweep, trial);
   return line +
          printable(strfmt("{}{}  [{}]", result.empty() ? "" : ": ", result, pairs_text(trial.at("params"))));
 }
@@ -66,12 +76,6 @@ std::string present_state(const Json& sweep, const Json& trials, Time now, Scree
   }
   lines.resize(std::min(lines.size(), screen.rows - 1));
   return lines.empty() ? "" : join(lines, "\n") + '\n';
-}
-
-std::string why_no_best(const Json& sweep) {
-  if (ended_trials(sweep) == 0) return "No trial ran to its end, so there is no best one.";
-  return strfmt("No trial gave a result for {}, so there is no best one; `gpuherd ls --sweep {}` says why.",
-                printable(text_at(sweep, "metric")), text_at(sweep, "id"));
 }
 
 }  // namespace
@@ -136,15 +140,18 @@ Status SweepView::update(const Json& sweep, const Json& trials, Time now) {
   return write(text);
 }
 
-Status SweepView::conclude(const Json& sweep) {
+Status SweepView::conclude(const Json& sweep, const Json& results) {
   GPUHERD_TRY(clear());
-  if (json_) return print_json(sweep);
+  if (json_) return print_json(with_results(sweep, results));
   std::string summary =
       strfmt("\n{}\nTrials: {}\n", capitalised(printable(ending_text(sweep))), counts_text(sweep));
   if (const std::string sharing = sharing_text(sweep); !sharing.empty())
     summary += strfmt("Sharing: {}\n", printable(sharing));
+  if (const std::string front = results.is_null() ? "" : front_section(sweep, results, screen());
+      !front.empty())
+    summary += front + '\n';
   const Json& best = sweep.at("best");
-  const std::string result = best.is_null() ? why_no_best(sweep)
+  const std::string result = best.is_null() ? printable(why_no_best(sweep, results))
                                             : strfmt("Best trial: {}\n  {}", printable(best_text(sweep)),
                                                      printable(pairs_text(best.at("params"), true)));
   return print(summary + result + '\n');

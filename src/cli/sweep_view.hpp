@@ -26,8 +26,9 @@ class SweepView {
   /// Takes the present state off the screen, so that something else can be written.
   Status clear();
 
-  /// Prints how the sweep ended, what sharing gained, and its best trial or why it has none.
-  Status conclude(const Json& sweep);
+  /// Prints how the sweep ended, what sharing gained, its Pareto front, and its best trial or why it has
+  /// none. `results` may be null.
+  Status conclude(const Json& sweep, const Json& results);
 
  private:
   [[nodiscard]] Screen screen() const;

@@ -64,7 +64,13 @@ std::string status_text(const Json& job) {
   if (std::string outcome = outcome_text(job); !outcome.empty()) return outcome;
   const std::optional<double> objective = optional_member<double>(job, "objective");
   if (!objective || !has_ended(job)) return progress_text(job);
-  return strfmt("{}={}", text_at(job.at("metric"), "name"), number_text(*objective));
+  const Json objectives = job.value("objectives", Json());
+  const std::string breaches = breaches_text(job);
+  return joined_if_any(
+      {objectives.size() > 1 ? pairs_text(objectives)
+                             : strfmt("{}={}", text_at(job.at("metric"), "name"), number_text(*objective)),
+       breaches.empty() ? "" : "misses " + breaches},
+      "; ");
 }
 
 /// Findings come first, since a narrow screen cuts the end off.
@@ -206,9 +212,53 @@ int ended_trials(const Json& sweep) {
 
 std::string sharing_text(const Json& sweep) { return text_at(sweep.value("sharing", Json()), "message"); }
 
+std::string goals_text(const Json& sweep) {
+  std::vector<std::string> goals;
+  for (const Json& objective : sweep.value("objectives", Json()))
+    goals.push_back(strfmt("{} {}", text_at(objective, "goal"), text_at(objective, "name")));
+  return goals.empty() ? strfmt("{} {}", text_at(sweep, "goal"), text_at(sweep, "metric")) : listed(goals);
+}
+
+std::string objectives_text(const Json& trial) {
+  const Json objectives = trial.value("objectives", Json());
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : objectives.items()) {
+    if (!value.is_null()) parts.push_back(strfmt("{} {}", name, mean_text(trial, name)));
+  }
+  return join(parts, ", ");
+}
+
+std::string mean_text(const Json& point, const std::string& objective) {
+  const std::string mean = number_text(point.at("objectives").at(objective).get<double>());
+  const Json deviations = point.value("deviations", Json());
+  return deviations.is_null() ? mean : strfmt("{} ± {:.3g}", mean, deviations.at(objective).get<double>());
+}
+
+std::string breaches_text(const Json& trial) {
+  if (trial.at("state") != "succeeded" && trial.value("feasible", Json()) != false) return "";
+  std::vector<std::string> breaches;
+  for (const Json& constraint : trial.value("constraints", Json())) {
+    if (constraint.at("met") == true) continue;
+    const std::optional<double> value = optional_member<double>(constraint, "value");
+    breaches.push_back(strfmt("{} ({})", text_at(constraint, "constraint"),
+                              value                            ? "it is " + number_text(*value)
+                              : constraint.at("met").is_null() ? "not reported"
+                                                               : "not finite"));
+  }
+  return listed(breaches);
+}
+
 std::string best_text(const Json& sweep) {
   const Json& best = sweep.at("best");
   if (best.is_null()) return "";
+  if (const Json point = sweep.value("best_point", Json()); !point.is_null()) {
+    const int count = point.at("count");
+    const auto seeds = std::ssize(sweep.at("repeats").at("seeds"));
+    return strfmt("{}, with mean {} over {}{}", id_phrase(best.at("id")), objectives_text(point),
+                  count < seeds ? strfmt("{} of ", count) : "", counted(seeds, "seed"));
+  }
+  if (best.value("objectives", Json()).size() > 1)
+    return strfmt("{}, with {}", id_phrase(best.at("id")), objectives_text(best));
   return strfmt("{}, with {} {}", id_phrase(best.at("id")), text_at(sweep, "metric"),
                 number_text(best.at("objective").get<double>()));
 }
@@ -246,7 +296,9 @@ Table sweep_table(const Json& sweeps) {
   for (const Json& sweep : sweeps) {
     const std::string state = text_at(sweep, "state");
     const std::optional<int> budget = optional_member<int>(sweep, "trials");
-    const std::optional<double> best = optional_member<double>(sweep.at("best"), "objective");
+    const Json point = sweep.value("best_point", Json());
+    const std::optional<double> best =
+        optional_member<double>(point.is_null() ? sweep.at("best") : point, "objective");
     table.add({{id_text(sweep.at("id"))},
                {text_at(sweep, "name")},
                {state, colour_of_state(state)},

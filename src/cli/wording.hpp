@@ -64,7 +64,17 @@ int ended_trials(const Json& sweep);
 /// What sharing cards has gained a sweep, or why it stopped.
 std::string sharing_text(const Json& sweep);
 
-/// `job 9, with val_acc 0.97`.
+/// `maximize acc and minimize latency`.
+std::string goals_text(const Json& sweep);
+
+/// `acc 0.97, latency 31`: the objectives that a trial or point has a value for.
+std::string objectives_text(const Json& trial);
+/// `0.97 ± 0.01`, or the value alone: one objective of a point.
+std::string mean_text(const Json& point, const std::string& objective);
+/// `latency <= 20 (it is 31)`, for each constraint that an ended trial broke or did not report.
+std::string breaches_text(const Json& trial);
+
+/// `job 9, with val_acc 0.97`; with repeats, `job 9, with mean val_acc 0.97 ± 0.01 over 3 seeds`.
 std::string best_text(const Json& sweep);
 
 /// The table of `gpuherd ls`.

@@ -118,8 +118,9 @@ Json Call::live_view(const Job& job) const {
 Json Call::stored_view(const Job& job) const { return api::job_view(job, paths()); }
 
 Json Call::stored_view(store::Store& store, const Sweep& sweep, const std::string& status) const {
-  const store::SweepSummary summary = store.summary(sweep.id);
-  return api::sweep_view(sweep, status, summary.counts, summary.best ? stored_view(*summary.best) : Json());
+  const store::SweepSummary summary = store.summary(sweep);
+  return api::sweep_view(sweep, status, summary.counts, summary.best ? stored_view(*summary.best) : Json(),
+                         summary.best_point);
 }
 
 std::string Call::status_of(SweepId sweep) const {

@@ -16,7 +16,7 @@ struct Route {
   Task<Json> (*answer)(Call&);
 };
 
-constexpr std::array<Route, 17> routes{{
+constexpr std::array<Route, 19> routes{{
     {"GET", "/v1/daemon", route::describe_daemon},
     {"DELETE", "/v1/daemon", route::stop_daemon},
     {"GET", "/v1/gpus", route::gpus},
@@ -28,6 +28,8 @@ constexpr std::array<Route, 17> routes{{
     {"POST", "/v1/sweeps", route::submit_sweep},
     {"GET", "/v1/sweeps", route::list_sweeps},
     {"GET", "/v1/sweeps/ID", route::show_sweep},
+    {"GET", "/v1/sweeps/ID/results", route::sweep_results},
+    {"GET", "/v1/sweeps/ID/points", route::sweep_points},
     {"POST", "/v1/wait", route::wait},
     {"POST", "/v1/cancel", route::cancel},
     {"POST", "/v1/retry", route::retry},

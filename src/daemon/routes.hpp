@@ -19,6 +19,8 @@ Task<Json> list_jobs(Call& call);
 Task<Json> show_job(Call& call);
 Task<Json> list_sweeps(Call& call);
 Task<Json> show_sweep(Call& call);
+Task<Json> sweep_results(Call& call);
+Task<Json> sweep_points(Call& call);
 Task<Json> wait(Call& call);
 
 // routes_change.cpp: changes to what is there.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "api/result_views.hpp"
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
@@ -14,12 +15,18 @@ namespace {
 using namespace core;
 
 constexpr std::int64_t recent_jobs = 20;
+constexpr std::int64_t usual_top = 10;
 /// A client that has gone is not noticed while it waits, so no wait lasts longer.
 constexpr std::int64_t max_wait_ms = 30'000;
 
 SweepId sweep_id_from(std::string_view text) {
   if (const std::optional<SweepId> id = parse_sweep_id(text)) return *id;
   throw Refusal{bad_input("'{}' is not a sweep's id; those are s1, s2…", printable(clipped(text, 40)))};
+}
+
+Refusal bad_query(std::string_view key, std::string_view text) {
+  return {
+      bad_input("the query cannot have {}={}", printable(clipped(key, 40)), printable(clipped(text, 40)))};
 }
 
 struct JobFilter {
@@ -47,8 +54,7 @@ JobFilter filter_from(const Call& call) {
     } else if ((key == "since" || key == "max_waiting") && count >= 0) {
       (key == "since" ? filter.since : filter.max_waiting) = *count;
     } else {
-      throw Refusal{bad_input("the query cannot have {}={}", printable(clipped(key, 40)),
-                              printable(clipped(text, 40)))};
+      throw bad_query(key, text);
     }
   }
   return filter;
@@ -164,6 +170,25 @@ Task<Json> show_sweep(Call& call) {
   const std::string status = call.status_of(id);
   co_return co_await call.read(
       [&](store::Store& store) { return call.stored_view(store, stored_sweep(store, id), status); });
+}
+
+Task<Json> sweep_results(Call& call) {
+  const SweepId id = sweep_id_from(call.id);
+  std::optional<std::int64_t> top = usual_top;
+  for (const auto& [key, text] : call.query) {
+    top = parse_integer(text);
+    if (key != "top" || !top || *top < 0) throw bad_query(key, text);
+  }
+  co_return co_await call.read([&](store::Store& store) {
+    return api::results_view(*stored_sweep(store, id).spec, store.trials(id), static_cast<std::size_t>(*top));
+  });
+}
+
+Task<Json> sweep_points(Call& call) {
+  const SweepId id = sweep_id_from(call.id);
+  for (const auto& [key, text] : call.query) throw bad_query(key, text);
+  co_return co_await call.read(
+      [&](store::Store& store) { return api::points_view(*stored_sweep(store, id).spec, store.trials(id)); });
 }
 
 Task<Json> wait(Call& call) {

@@ -75,12 +75,17 @@ std::string csv_line(std::vector<std::string> cells) {
 std::string trials_csv(const Json& jobs) {
   Columns parameters;
   Columns metrics;
+  Columns criteria;
   std::vector<Row> rows;
   for (const Json& job : jobs) {
     Row& row = rows.emplace_back();
     for (const auto& [key, value] : job.items()) {
       if (key == "params" || key == "metrics") {
         add_cells(key, value, key == "params" ? parameters : metrics, row);
+      } else if (key == "objectives" && value.size() > 1) {
+        add_cells(key, value, criteria, row);
+      } else if (key == "constraints" && !value.empty()) {
+        criteria.add("feasible");
       } else if (value.is_primitive()) {
         row.emplace(key, cell_text(value));
       }
@@ -91,6 +96,7 @@ std::string trials_csv(const Json& jobs) {
   header.insert(header.end(), parameters.names().begin(), parameters.names().end());
   header.insert(header.end(), metrics.names().begin(), metrics.names().end());
   header.insert(header.end(), trailing_columns.begin(), trailing_columns.end());
+  header.insert(header.end(), criteria.names().begin(), criteria.names().end());
 
   std::string csv = csv_line(header);
   for (Row& row : rows) {

@@ -61,6 +61,7 @@ void Store::add_trial(const Job& trial) {
       "INSERT INTO jobs (id, context, sweep, state, body) SELECT ?, context, id, ?, ? FROM sweeps WHERE id = "
       "?",
       number(trial.id), to_string(trial.state), body_of(trial), number(trial.trial->sweep));
+  leaders_.note(trial);
 }
 
 void Store::save(const Job& job) {
@@ -69,6 +70,7 @@ void Store::save(const Job& job) {
   if (job.ended_at) revision = revision_ = std::max(revision_ + 1, job.ended_at->time_since_epoch().count());
   database_.run("UPDATE jobs SET state = ?, revision = ?, loss = ?, body = ? WHERE id = ?",
                 to_string(job.state), revision, loss_of(job), body_of(job), number(job.id));
+  leaders_.note(job);
 }
 
 void Store::save(const Sweep& sweep) {
@@ -78,6 +80,11 @@ void Store::save(const Sweep& sweep) {
 
 void Store::save_spec(const Sweep& sweep) {
   database_.run("UPDATE specs SET body = ? WHERE sweep = ?", body_of(*sweep.spec), number(sweep.id));
+}
+
+void Store::forget_cached() {
+  contexts_.clear();
+  leaders_.clear();
 }
 
 std::int64_t Store::intern(SharedContext& context) {
@@ -180,11 +187,19 @@ std::vector<Sweep> Store::sweeps(bool live_only) {
                       std::int64_t{live_only}));
 }
 
-SweepSummary Store::summary(SweepId id) {
+SweepSummary Store::summary(const Sweep& sweep) {
+  const SweepId id = sweep.id;
   SweepSummary summary;
   Rows counts =
       database_.query("SELECT state, count(*) FROM jobs WHERE sweep = ? GROUP BY state", number(id));
   while (counts.next()) summary.counts[state_named(counts.text(0))] = counts.integer(1);
+  const bool has_repeats = !sweep.spec->search.repeats.seeds.empty();
+  if (has_repeats || !sweep.spec->criteria.objectives.empty()) {
+    const std::optional<Contender>& best = leaders_.best_of(sweep, [&] { return trials(id); });
+    if (best) summary.best = job(best->job);
+    if (has_repeats) summary.best_point = best;
+    return summary;
+  }
   summary.best = first_of(jobs_in(database_.query(
       "SELECT id, context, body FROM jobs WHERE sweep = ? AND loss IS NOT NULL ORDER BY loss, id LIMIT 1",
       number(id))));

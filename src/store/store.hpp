@@ -8,6 +8,7 @@
 
 #include "core/lesson.hpp"
 #include "core/sweep.hpp"
+#include "store/leaders.hpp"
 #include "store/sqlite.hpp"
 
 namespace gpuherd::store {
@@ -15,6 +16,7 @@ namespace gpuherd::store {
 struct SweepSummary {
   std::map<core::JobState, std::int64_t> counts;
   std::optional<core::Job> best;
+  std::optional<core::Contender> best_point;  ///< With repeats, the one that `best` stands for.
 };
 
 /// The queries. Only `Worker` has one, and it catches what they throw.
@@ -45,7 +47,7 @@ class Store {
 
   std::optional<core::Sweep> sweep(core::SweepId id);
   std::vector<core::Sweep> sweeps(bool live_only);
-  SweepSummary summary(core::SweepId id);
+  SweepSummary summary(const core::Sweep& sweep);
 
   /// Old lessons make way for new ones.
   void remember(core::FamilyId family, const core::Lesson& lesson);
@@ -57,7 +59,7 @@ class Store {
   void add_receipt(const std::string& key, const std::string& answer, Time now);
 
   /// Must follow a rollback, after which ids may be given again.
-  void forget_cached() { contexts_.clear(); }
+  void forget_cached();
 
  private:
   using SharedContext = std::shared_ptr<const core::Context>;
@@ -71,6 +73,7 @@ class Store {
   Database& database_;
   std::int64_t revision_;
   std::map<std::int64_t, std::weak_ptr<const core::Context>> contexts_;
+  Leaders leaders_;
 };
 
 }  // namespace gpuherd::store

@@ -71,7 +71,8 @@ def test_without_a_terminal_each_trial_gets_a_plain_line_and_the_best_comes_last
     assert output.endswith(f"Best trial: job {best}, with score {best}\n  x={best}\n")
     sweep = herd.show("s1")
     assert (sweep["state"], sweep["goal"], sweep["best"]["id"]) == ("finished", goal, best)
-    assert herd.json("ls", "--sweeps") == [sweep]
+    (listed,) = herd.json("ls", "--sweeps")
+    assert listed.items() <= sweep.items() and "best" in listed
 
 
 def test_on_a_terminal_progress_is_redrawn_in_place(herd):

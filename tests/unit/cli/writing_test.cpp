@@ -119,7 +119,7 @@ TEST(SweepView, InAFileTellsOfASuspensionOnceAndEndsWithWhatSharingGained) {
   EXPECT_TRUE(view.update(sweep, trials, Time{}));
   EXPECT_TRUE(view.update(sweep, trials, Time{}));
   sweep["state"] = "finished";
-  EXPECT_TRUE(view.conclude(sweep));
+  EXPECT_TRUE(view.conclude(sweep, nullptr));
   EXPECT_THAT(
       testing::internal::GetCapturedStdout(),
       HasSubstr("with seed 1\nJob 3 is suspended: it waits its turn on GPU 0, because sharing is being "

@@ -282,10 +282,39 @@ TEST_F(Stored, ListsFollowJobsAsTheyEndAndAreReopened) {
   EXPECT_EQ(ids_of(store->ended_jobs(std::nullopt)), (Ids{1, 4}));
 }
 
+TEST_F(Stored, WithRepeatsASweepsBestIsOfItsBestMeanAsTrialsEndAndReopen) {
+  SweepSpec spec = full_spec();
+  spec.criteria = {};
+  spec.stopping.reset();
+  spec.search.repeats = {"seed", {0, 1}};
+  Sweep sweep = new_sweep(spec, context(), true, Time());
+  store->add(sweep);
+  const auto run = [&](const char* params, double objective) {
+    const Job trial = draw_trial(sweep, JobId{++last_id}, params, "", Time());
+    store->add_trial(trial);
+    return end(trial, JobState::succeeded, objective);
+  };
+  const auto best = [&] { return store->summary(sweep).best.value().id; };
+  EXPECT_FALSE(store->summary(sweep).best);
+  const Job lucky = run(R"({"x":1,"seed":0})", 0.9);
+  run(R"({"x":1,"seed":1})", 0.1);
+  Job steady = run(R"({"x":2,"seed":0})", 0.7);
+  EXPECT_EQ(best(), lucky.id);
+  run(R"({"x":2,"seed":1})", 0.6);
+  EXPECT_EQ(best(), steady.id);
+
+  sweep.state = SweepState::finished;
+  open();
+  EXPECT_EQ(best(), steady.id);
+  reopen(steady);
+  store->save(steady);
+  EXPECT_EQ(best(), lucky.id);
+}
+
 TEST_F(Stored, ASweepsBestIsItsEarliestTopTrialThatEndedWell) {
   Sweep sweep = add_sweep();
   Sweep other = add_sweep();
-  EXPECT_FALSE(store->summary(sweep.id).best);
+  EXPECT_FALSE(store->summary(sweep).best);
   end(add_trial(sweep), JobState::succeeded, 0.5);
   const Job best = end(add_trial(sweep), JobState::pruned, 0.8);
   const std::int64_t seen = store->revision();
@@ -298,7 +327,7 @@ TEST_F(Stored, ASweepsBestIsItsEarliestTopTrialThatEndedWell) {
   store->add(replays);
   end(replays[0], JobState::succeeded, 1.0);
 
-  const SweepSummary summary = store->summary(sweep.id);
+  const SweepSummary summary = store->summary(sweep);
   EXPECT_EQ(summary.best.value().id, best.id);
   using enum JobState;
   EXPECT_EQ(summary.counts,

@@ -1,0 +1,68 @@
+#include "api/view_parts.hpp"
+#include "api/views.hpp"
+#include "base/names.hpp"
+
+namespace gpuherd::api {
+namespace {
+
+using namespace core;
+
+constexpr Names<DriverState, 5> driver_states{"stalled", "ok", "absent", "failed", "stalled"};
+
+Json process_view(const GpuProcess& process) {
+  return {{"pid", process.pid},
+          {"bytes", or_null(process.memory)},
+          {"job", process.job ? Json(number(*process.job)) : Json()},
+          {"name", text_or_null(process.name)},
+          {"owner", text_or_null(process.owner)},
+          {"kind", process.compute ? "compute" : "graphics"}};
+}
+
+Json card_view(const Card& card, const std::vector<const Job*>& running) {
+  const CardReading& reading = *card.reading;
+  Json findings = Json::array();
+  for (const Job* job : running) {
+    for (const Finding& finding : job->findings) {
+      if (finding.gpu == reading.index) findings.emplace_back(finding_view(finding))["job"] = number(job->id);
+    }
+  }
+  Json jobs = Json::array();
+  for (const Tenant& tenant : card.tenants) jobs.push_back(number(tenant.job));
+  Json processes = Json::array();
+  for (const GpuProcess& process : reading.processes.value_or(std::vector<GpuProcess>()))
+    processes.push_back(process_view(process));
+  const bool in_service = !reading.fault && !reading.unusable;
+  return {{"index", reading.index},
+          {"uuid", text_or_null(reading.uuid)},
+          {"name", text_or_null(reading.name)},
+          {"state", in_service      ? "ok"
+                    : reading.fault ? "failed"
+                                    : "unusable"},
+          {"message", or_null(reading.fault ? reading.fault : reading.unusable)},
+          {"total_bytes", reading.unified ? Json() : or_null(reading.total)},
+          {"used_bytes", reading.unified ? Json() : or_null(reading.used)},
+          {"free_bytes", in_service ? or_null(card.free()) : Json()},
+          {"utilization", or_null(reading.utilization)},
+          {"unified", reading.unified},
+          {"exclusive", reading.exclusive},
+          {"busy", card.foreign.busy},
+          {"jobs", std::move(jobs)},
+          {"processes", std::move(processes)},
+          {"findings", std::move(findings)},
+          {"lists_processes", reading.processes.has_value()}};
+}
+
+}  // namespace
+
+Json gpus_view(const Resources& resources, const std::vector<const Job*>& running) {
+  const Driver& driver = resources.driver;
+  Json gpus = Json::array();
+  for (const Card& card : resources.cards) gpus.push_back(card_view(card, running));
+  return {{"driver",
+           {{"state", driver_states[driver.state]},
+            {"message", text_or_null(driver.message)},
+            {"version", text_or_null(driver.version)}}},
+          {"gpus", std::move(gpus)}};
+}
+
+}  // namespace gpuherd::api

@@ -1,0 +1,138 @@
+#include "api/view_parts.hpp"
+#include "api/views.hpp"
+#include "core/results.hpp"
+#include "core/spec_json.hpp"
+
+namespace gpuherd::api {
+namespace {
+
+using namespace core;
+
+Json indices(const std::vector<Grant>& gpus) {
+  Json list = Json::array();
+  for (const Grant& grant : gpus) list.push_back(grant.index);
+  return list;
+}
+
+Json attempt_view(const Attempt& attempt, std::string log) {
+  Object view(10);
+  view.add("gpus", indices(attempt.gpus));
+  view.add("started_at", time_view(attempt.started_at));
+  view.add("ended_at", time_view(attempt.ended_at));
+  view.add("verdict", verdict_view(attempt.verdict));
+  view.add("message", text_or_null(attempt.message));
+  view.add("exit_code", or_null(attempt.exit_code));
+  view.add("signal", or_null(attempt.signal));
+  view.add("peak_vram_bytes", or_null(attempt.peak_vram));
+  view.add("peak_ram_bytes", or_null(attempt.peak_ram));
+  view.add("log", os_string_json(log));
+  return view.take();
+}
+
+void add_trial(Object& view, const Job& job) {
+  const Result<Json> params = job.trial ? parse_json(job.trial->params) : Json();
+  view.add("sweep", job.sweep() ? Json(to_string(*job.sweep())) : Json());
+  view.add("trial", job.sweep() ? Json(job.trial->number) : Json());
+  view.add("params", params ? *params : Json());
+  view.add("metric", job.trial ? metric_json(job.trial->metric) : Json());
+}
+
+Json result_view(const Job& job, std::optional<double> value) {
+  return job.state == JobState::failed || job.state == JobState::cancelled ? Json() : or_null(value);
+}
+
+void add_reports(Object& view, const Job& job) {
+  const Reports& reports = job.reports;
+  Object metrics(reports.metrics.size());
+  for (const auto& [name, value] : reports.metrics) metrics.add(name, value);
+  view.add("metrics", metrics.take());
+  view.add("objective", result_view(job, reports.objective));
+  view.add("progress",
+           reports.done ? Json{{"done", *reports.done}, {"total", or_null(reports.total)}} : Json());
+}
+
+Json objectives_view(const Job& job) {
+  const Reports& reports = job.reports;
+  const std::vector<MetricSpec>& others = job.trial->criteria.objectives;
+  Json view = Json::object();
+  if (!job.trial->metric.name.empty()) view[job.trial->metric.name] = result_view(job, reports.objective);
+  for (std::size_t at = 0; at < others.size(); ++at)
+    view[others[at].name] =
+        at < reports.other_objectives.size() ? result_view(job, reports.other_objectives[at]) : Json();
+  return view;
+}
+
+void add_constraints(Object& view, const Job& job) {
+  std::span<const Constraint> constraints;
+  if (job.trial) constraints = job.trial->criteria.constraints;
+  Json list = Json::array();
+  bool any_broken = false;
+  bool any_unknown = false;
+  for (const Constraint& constraint : constraints) {
+    const std::optional<double> value = last_value(job.reports, constraint.metric);
+    const bool is_met = value && constraint.violation(*value) <= 0;
+    list.push_back({{"constraint", to_string(constraint)},
+                    {"metric", constraint.metric},
+                    {"value", or_null(value)},
+                    {"met", value ? Json(is_met) : Json()}});
+    any_broken |= value && !is_met;
+    any_unknown |= !value;
+  }
+  const bool is_judged =
+      !constraints.empty() && (job.state == JobState::succeeded || job.state == JobState::pruned);
+  view.add("constraints", std::move(list));
+  view.add("feasible", is_judged && (any_broken || !any_unknown) ? Json(!any_broken) : Json());
+}
+
+}  // namespace
+
+Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
+  const bool waiting = job.state == JobState::waiting;
+  const Attempt none;
+  const Attempt& latest = waiting || job.attempts.empty() ? none : job.attempts.back();
+  Json attempts = Json::array();
+  for (int n = 1; const Attempt& attempt : job.attempts)
+    attempts.push_back(attempt_view(attempt, paths.log(job.id, n++)));
+
+  Json findings = Json::array();
+  for (const Finding& finding : job.findings) findings.push_back(finding_view(finding));
+
+  Object view(38);
+  view.add("id", number(job.id));
+  view.add("name", job.request.name.empty() ? name_of(job.command) : job.request.name);
+  view.add("state", to_string(job.state));
+  view.add("command", command_json(job.command));
+  view.add("folder", os_string_json(job.context->folder));
+  view.add("queue", "default");
+  view.add("options", options_json(options_of(job.request)));
+  add_trial(view, job);
+  add_reports(view, job);
+  view.add("objectives", job.trial ? objectives_view(job) : Json());
+  add_constraints(view, job);
+  view.add("pruned_at_step", job.state == JobState::pruned && job.trial && job.trial->cut
+                                 ? Json(job.trial->cut->step)
+                                 : Json());
+  view.add("waiting",
+           waiting ? Json{{"reason", reason_of(status.wait)}, {"message", message_of(status.wait)}} : Json());
+  view.add("suspended", status.suspended);
+  view.add("gpus", indices(latest.gpus));
+  view.add("reserved_vram_bytes", latest.gpus.empty() ? Json() : Json(latest.gpus[0].reserved));
+  view.add("vram_bytes", or_null(status.vram));
+  view.add("peak_vram_bytes", or_null(latest.peak_vram));
+  view.add("peak_ram_bytes", or_null(latest.peak_ram));
+  view.add("exit_code", or_null(latest.exit_code));
+  view.add("signal", or_null(latest.signal));
+  view.add("verdict", verdict_view(job.verdict));
+  view.add("message", text_or_null(job.message));
+  view.add("findings", std::move(findings));
+  view.add("notes", job.notes);
+  view.add("dir", os_string_json(paths.dir(job.id)));
+  view.add("log", attempts.empty() ? Json() : attempts.back().at("log"));
+  view.add("attempts", std::move(attempts));
+  view.add("submitted_at", time_view(job.submitted_at));
+  view.add("started_at", &latest == &none ? Json() : time_view(latest.started_at));
+  view.add("ended_at", time_view(job.ended_at));
+  return view.take();
+}
+
+}  // namespace gpuherd::api

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/json.hpp"
+#include "core/job.hpp"
+
+// What the source files of views.hpp and result_views.hpp share.
+
+namespace gpuherd::api {
+
+inline Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+inline Json time_view(std::optional<Time> time) { return time ? Json(time_text(*time)) : Json(); }
+
+inline Json verdict_view(std::optional<core::Verdict> verdict) {
+  return verdict ? Json(to_string(*verdict)) : Json();
+}
+
+inline Json finding_view(const core::Finding& finding) {
+  return {{"kind", to_string(finding.kind)}, {"gpu", finding.gpu}, {"message", finding.message}};
+}
+
+/// Appends members to an object. A braced list would copy each value twice, and an assignment would
+/// search the keys, which shows when `ls` lists thousands of jobs.
+class Object {
+ public:
+  explicit Object(std::size_t size) { members().reserve(size); }
+  void add(std::string_view key, Json value) { members().emplace_back(key, std::move(value)); }
+  Json take() { return std::move(json_); }
+
+ private:
+  Json::object_t& members() { return json_.get_ref<Json::object_t&>(); }
+  Json json_ = Json::object();
+};
+
+}  // namespace gpuherd::api
