@@ -1,6 +1,7 @@
 // The exact way between a layout's points and their JSON.
 
 #include <algorithm>
+#include <charconv>
 
 #include "base/json.hpp"
 #include "base/overloaded.hpp"
@@ -50,6 +51,46 @@ struct Writer {
   const std::vector<Dimension>& dimensions;
   const Point& point;
   std::string text;
+};
+
+/// Reads the usual text, as `Writer` spells it, without building its JSON. It gives up on any other, and on
+/// nested options and dependent members.
+struct Scanner {
+  bool scan(const Node& node) {
+    return match(
+        node.kind, [&](const Blueprint::Fixed& fixed) { return take(fixed.json); },
+        [&](const Blueprint::Drawn& drawn) {
+          double& value = point[drawn.dimension];
+          const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), value);
+          rest.remove_prefix(end - rest.data());
+          return error == std::errc() && dimensions[drawn.dimension].scale->contains(value);
+        },
+        [](const Blueprint::Computed&) { return false; },
+        [&](const Blueprint::Options& options) {
+          const auto option = options.by_json.find(std::string(rest.substr(0, rest.find_first_of(",}"))));
+          if (option == options.by_json.end()) return false;
+          point[options.dimension] = static_cast<double>(option->second);
+          return take(option->first);
+        },
+        [&](const Blueprint::Members& members) {
+          for (std::size_t at = 0; at < members.nodes.size(); ++at) {
+            if (members.nodes[at].block != node.block) return false;
+            if (!take(at == 0 ? "{" : ",") || !take(members.labels[at]) || !scan(members.nodes[at]))
+              return false;
+          }
+          return !members.nodes.empty() && take("}");
+        });
+  }
+
+  bool take(std::string_view start) {
+    if (!rest.starts_with(start)) return false;
+    rest.remove_prefix(start.size());
+    return true;
+  }
+
+  const std::vector<Dimension>& dimensions;
+  std::string_view rest;
+  Point point;
 };
 
 struct Reader {
@@ -113,6 +154,9 @@ std::string Layout::text_of(const Point& point) const {
 }
 
 std::optional<Point> Layout::point_of(std::string_view text) const {
+  Scanner scanner{dimensions_, text, Point(dimensions_.size())};
+  if (scanner.scan(blueprint_->root) && scanner.rest.empty()) return std::move(scanner.point);
+
   const Result<Json> value = parse_json(text);
   Reader reader{dimensions_, Point(dimensions_.size())};
   if (!value || !reader.read(blueprint_->root, *value)) return std::nullopt;

@@ -150,6 +150,20 @@ TEST(Layout, FindsNoPointWithAMemberTooManyTooFewOrWronglyDerived) {
   EXPECT_FALSE(layout.point_of(R"({"optimizer": "adam", "momentum": 0.0})"));
 }
 
+TEST(Layout, ReadsAPointAlikeHoweverItIsSpaced) {
+  const Layout layout(
+      {Space{{{"a", one_of({"1", "12", R"("x,y")"})}, {"k", {Constant{"3"}}}, {"f", {Uniform{0, 4}}}}}},
+      GridOrder::as_written);
+  EXPECT_EQ(layout.point_of(R"({"a":12,"k":3,"f":2.5})"), (Point{1, 2.5}));
+  EXPECT_EQ(layout.point_of(R"({"f": 2.5, "a": 12, "k": 3})"), (Point{1, 2.5}));
+  EXPECT_EQ(layout.point_of(R"({"a":"x,y","k":3,"f":1e-05})"), (Point{2, 1e-5}));
+  for (const char* text :
+       {R"({"a":1,"k":33,"f":2.5})", R"({"a":1,"k":3,"f":4.5})", R"({"a":1,"k":3,"f":nan})",
+        R"({"a":1,"k":3,"f":2.5}x)", R"({"a":1,"k":3,"f":2.5,"g":1})", R"({"a":1,"k":3,"f":)"}) {
+    EXPECT_EQ(layout.point_of(text), std::nullopt) << text;
+  }
+}
+
 TEST(StoredSpaces, KeepConditionsFormulasAndEveryRange) {
   const Result<Space> stored = space_from(Json::parse(json_text(space_json(everything()))));
   ASSERT_TRUE(stored) << stored.error().message;
