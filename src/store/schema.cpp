@@ -11,7 +11,8 @@ constexpr std::int64_t application_id = 0x67707568;  // "gpuh"
 
 // Entry N takes a store from version N to N + 1. A released entry never changes. A column exists only
 // where a query needs it; the rest of a row is JSON, in the forms of rows.cpp.
-constexpr std::array migrations{R"sql(
+constexpr std::array migrations{
+    R"sql(
   CREATE TABLE contexts (
     id     INTEGER PRIMARY KEY,
     digest INTEGER NOT NULL,
@@ -54,7 +55,9 @@ constexpr std::array migrations{R"sql(
     at     INTEGER NOT NULL,
     answer TEXT NOT NULL);
   CREATE INDEX receipts_by_age ON receipts (at);
-)sql"};
+)sql",
+    // The tables stay. Bodies gain a sweep's criteria and a trial's memo, which an older gpuherd would drop.
+    ""};
 
 }  // namespace
 

@@ -327,10 +327,72 @@ TEST_F(TunerSeam, ACancelAfterExhaustionStopsTrialsStillBeingStored) {
 TEST_F(TunerSeam, AStoppedTrialIsPrunedAndItsResultCounts) {
   start(sweep_with(100, {{"retries", "1"}}));
   world.report(JobId{1}, 2.5);
-  world.happen(event::Interrupt{JobId{1}, {JobState::pruned, "It trails the median."}});
+  world.happen(event::Prune{JobId{1}, 1, "It trails the median.", Cut{3, 2.5}});
   EXPECT_EQ(world.state(JobId{1}), JobState::pruned);
+  EXPECT_EQ(world.job(JobId{1}).trial->cut, (Cut{3, 2.5}));
   EXPECT_EQ(world.lessons(), (Lessons{{0, 2.5}}));
   EXPECT_EQ(world.running(), jobs({2, 3}));
+}
+
+TEST_F(TunerSeam, AStopComesTooLateForAnotherAttemptOrAfterAFinalResult) {
+  start(sweep_with(100, {{"retries", "1"}}));
+  world.exit(JobId{1}, 1);
+  world.happen(event::Prune{JobId{1}, 1, "Late."});
+  world.happen(event::Reported{JobId{2}, {.objective = 1, .final = true}});
+  world.happen(event::Prune{JobId{2}, 1, "Late."});
+  EXPECT_EQ(world.running(), jobs({1, 2}));
+}
+
+TEST_F(TunerSeam, ACurveIsPassedOnWithItsTrialAndAttempt) {
+  start(sweep_with(100));
+  world.happen(event::Reported{JobId{2}, {}, {{1, 0.5}, {2, 0.4}}});
+  world.happen(event::Reported{JobId{2}});
+  ASSERT_EQ(world.followed.size(), 1);
+  const effect::Follow& follow = world.followed[0];
+  EXPECT_EQ(std::tuple(follow.number, follow.attempt, follow.curve.size()), std::tuple(1, 1, 2));
+}
+
+TEST_F(TunerSeam, ExhaustionSaysHowManyPointsCannotFit) {
+  answer_with(event::Exhausted{id, 12, false});
+  start(sweep_with(100));
+  EXPECT_THAT(ending(), HasSubstr("It skipped at least 12 points that cannot fit"));
+}
+
+class ChangingSpace : public TunerSeam {
+ protected:
+  void change_to(std::int64_t low, std::int64_t high) {
+    SweepSpec spec = *sweep().spec;
+    spec.search.space = {{{"x", {search::Integers{low, high}}}}};
+    world.happen(event::ChangeSpace{id, std::make_shared<const SweepSpec>(std::move(spec))});
+  }
+};
+
+TEST_F(ChangingSpace, AWaitingTrialOutsideItIsDroppedAtNoCost) {
+  start(sweep_with(4));
+  change_to(3, 9);
+  EXPECT_EQ(world.state(JobId{3}), JobState::cancelled);
+  succeed(4);
+  EXPECT_EQ(ending(), "finished: Ran its budget of 4 trials.");
+}
+
+TEST_F(ChangingSpace, AProposalThatCrossesTheChangeIsCheckedToo) {
+  world.hold(Part::tuner);
+  start(sweep_with(1));
+  change_to(1, 9);
+  world.release(Part::tuner);
+  EXPECT_EQ(world.state(JobId{1}), JobState::cancelled);
+  EXPECT_EQ(world.running(), jobs({2}));
+}
+
+TEST_F(ChangingSpace, AnExhaustionThatCrossesTheChangeIsAskedAgain) {
+  const auto proposing = world.tuner;
+  answer_with(event::Exhausted{id});
+  world.hold(Part::tuner);
+  start(sweep_with(1));
+  world.tuner = proposing;
+  change_to(0, 9);
+  world.release(Part::tuner);
+  EXPECT_EQ(world.running(), jobs({1}));
 }
 
 TEST_F(TunerSeam, AFailedTunerFailsTheSweepOnceItsTrialsHaveEnded) {

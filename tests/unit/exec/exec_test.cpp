@@ -76,6 +76,20 @@ TEST(History, TellsAMissingCommandFromAKeeperThatCouldNotStartIt) {
   EXPECT_EQ(ending({}, Lost::reboot), "never ran");
 }
 
+TEST(History, ACurveHasEachReportOfTheFollowedMetricOnceAndNoFinalResult) {
+  History history({.name = "acc"},
+                  {.objectives = {{.name = "ms"}}, .followed = core::MetricSpec{.name = "val_loss"}});
+  history.add(output::Report{{{"val/loss", 3}, {"ms", 7}}});
+  history.add(output::Report{{{"acc", 1}, {"ms", 8}}});
+  history.add(output::Report{{{"val_loss", 2}}, 50});
+  EXPECT_EQ(history.take_curve(), (std::vector<search::CurvePoint>{{1, 3}, {50, 2}}));
+  history.add(output::Report{.values = {{"acc", 2}, {"val_loss", 1}}, .final = true});
+  EXPECT_TRUE(history.take_curve().empty());
+  const core::Reports reports = history.take_reports().value();
+  EXPECT_TRUE(reports.final && reports.followed);
+  EXPECT_EQ(reports.other_objectives.at(0), 7);
+}
+
 TEST(History, KeepsWhyAJobWasStopped) {
   const auto cause = [](keeper::StopCause recorded) {
     return history_of({started, Stopping{recorded}, Exited{.code = 0}, Clean{}})

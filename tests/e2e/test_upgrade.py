@@ -1,0 +1,38 @@
+"""Stores that released versions wrote open whole, and their sweeps go on."""
+
+import contextlib
+import sqlite3
+from pathlib import Path
+
+import pytest
+from sweeps import trials
+
+STORES = Path(__file__).parent / "stores"
+
+
+@pytest.fixture
+def upgraded(herd):
+    for folder in (herd.home, herd.state.parent, herd.state):
+        folder.mkdir(mode=0o700)
+    with contextlib.closing(sqlite3.connect(herd.state / "store.db")) as database:
+        database.executescript((STORES / "format-1.sql").read_text())
+    return herd
+
+
+def test_jobs_and_sweeps_of_format_1_are_all_there(upgraded):
+    assert [job["state"] for job in upgraded.json("ls", "--all")] == ["succeeded"] * 8 + ["failed"]
+    assert (upgraded.show(9)["verdict"], upgraded.show(9)["metrics"]) == ("error", {"loss": 2.0})
+    sweep = upgraded.show("s1")
+    assert (sweep["method"], sweep["seed"], sweep["message"]) == ("tpe", 3, "Ran its budget of 4 trials.")
+    assert (sweep["best"]["id"], sweep["best"]["params"]) == (3, {"x": 0.8457604232100522, "opt": "adam"})
+
+
+def test_sweeps_of_format_1_go_on_and_a_random_one_draws_what_it_would_have(upgraded):
+    upgraded("set", "s1", "s2", "--trials", 14)
+    upgraded("resume", "s1", "s2")
+    upgraded("wait", "s1", "s2")
+    assert len({trial["params"]["x"] for trial in trials(upgraded, "s1", "succeeded")}) == 14
+    assert [trial["params"] for trial in trials(upgraded, "s2")[4:6]] == [
+        {"x": 0.16672103813791506, "opt": "sgd"},
+        {"x": 0.8543609253851352, "opt": "sgd"},
+    ]
