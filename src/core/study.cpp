@@ -1,10 +1,12 @@
 #include "core/study.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/overloaded.hpp"
 #include "core/results.hpp"
 #include "core/sweep_spec.hpp"
+#include "search/additions.hpp"
 
 namespace gpuherd::core {
 
@@ -111,18 +113,24 @@ void Study::learn_size(const Job& trial, Feedback::Kind kind) {
   sizes_.fitted(number, trial.trial->params, trial.attempts.back().peak_vram);
 }
 
-/// A point's repeats have consecutive numbers, and it is their mean that must reach the target.
+/// It is the mean of a point's repeats that must reach the target. They have consecutive numbers.
 void Study::check_target(int number) {
-  const int repeats = std::max(static_cast<int>(config_.repeats.seeds.size()), 1);
-  const int first = number - number % repeats;
-  double loss = 0;
-  for (int repeat = first; repeat < first + repeats; ++repeat) {
-    const auto known = trials_.find(repeat);
-    if (known == trials_.end() || !known->second.loss) return;
-    loss += *known->second.loss;
+  const auto repeats = std::max(static_cast<int>(config_.repeats.seeds.size()), 1);
+  const std::array seed{config_.repeats.parameter};
+  const auto point_of = [&](const Known& known) {
+    return search::without_members(known.proposal.params, seed);
+  };
+  const std::string point = point_of(trials_.at(number));
+
+  std::vector<const Known*> runs;
+  double sum = 0;
+  for (auto at = trials_.upper_bound(number - repeats); at != trials_.lower_bound(number + repeats); ++at) {
+    if (!at->second.loss || point_of(at->second) != point) continue;
+    runs.push_back(&at->second);
+    sum += *at->second.loss;
   }
-  loss /= repeats;
-  if (loss <= as_loss(*target_, goal_)) reached_ = {id_, trials_.at(first).job, as_loss(loss, goal_)};
+  if (std::ssize(runs) == repeats && sum / repeats <= as_loss(*target_, goal_))
+    reached_ = {id_, runs.front()->job, as_loss(sum / repeats, goal_)};
 }
 
 }  // namespace gpuherd::core

@@ -14,6 +14,8 @@ namespace {
 
 using search::Method;
 
+constexpr int first_band_of_bohb = 3;
+
 bool learns_from_results(Method method) {
   return method != Method::random && method != Method::quasi_random && method != Method::grid;
 }
@@ -42,6 +44,22 @@ void read_search_and_command(Keys& keys, const std::optional<Field>& replacement
     keys.expect({"command", "program"}, "add it, or name a script as program");
   file.spec.command = read_native_command(replacement ? replacement : command, program, sound_space,
                                           search::added_names(file.spec.search));
+}
+
+void read_stopping(Keys& keys, SweepFile& file) {
+  core::SweepSpec& spec = file.spec;
+  const Method method = spec.search.method;
+  const bool sets_lengths = method == Method::pbt || !spec.search.brackets.parameter.empty();
+  const std::optional<Field> stated = keys.take("early_terminate");
+  if (stated && sets_lengths) {
+    stated->fault("{} itself decides how long a point trains, so its curves cannot be compared; remove {}",
+                  method, method == Method::pbt ? "this" : "this, or the budget");
+  } else if (stated) {
+    read_early_terminate(*stated, file);
+  } else if (method == Method::bohb && !sets_lengths) {
+    spec.stopping = {search::Bands{.min_iter = first_band_of_bohb}};
+    spec.criteria.followed = spec.metric;
+  }
 }
 
 /// Ignoring one of these would start a sweep with no end, or trials with other needs than were meant.
@@ -76,7 +94,7 @@ SweepFile read_native_file(const Field& root, const std::optional<Field>& comman
   if (const auto concurrency = keys.take("concurrency"))
     spec.concurrency = concurrency->count(1, core::max_concurrency);
   if (const auto resources = keys.take("resources")) read_resources(*resources, file);
-  if (const auto stopping = keys.take("early_terminate")) read_early_terminate(*stopping, file);
+  read_stopping(keys, file);
   if (const auto controller = keys.take("controller"))
     controller->warn("gpuherd runs the search; it is ignored");
   for (const std::string_view name : {"scheduler", "job", "image_uri"}) {

@@ -234,6 +234,7 @@ resources: {vram: lots}
 @pytest.mark.parametrize(
     ("keys", "name"),
     [
+        ({"scheduler": {"job": "a/b"}}, "scheduler"),
         ({"metric": {"name": "score", "file": "*.csv"}}, "metric.file"),
     ],
 )
