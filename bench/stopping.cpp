@@ -138,7 +138,7 @@ Score print_table(std::span<const Task> tasks, std::size_t at_once, int seeds) {
   for (const double first : {1, 2, 3, 4})
     print_row(strfmt("asha, min_iter {}", first), {Asha{.min_iter = first}}, tasks, at_once, seeds);
   print_row("hyperband, min_iter 3", {Bands{.min_iter = 3}}, tasks, at_once, seeds);
-  print_row("median", {MedianStop{}}, tasks, at_once, seeds);
+  print_row("median, min_iter 0", {MedianStop{}}, tasks, at_once, seeds);
   print_row("median, min_iter 3", {MedianStop{.min_iter = 3}}, tasks, at_once, seeds);
   print_row("curve_fitting", {CurveFit{}}, tasks, at_once, seeds);
   return asha;

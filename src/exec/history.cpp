@@ -67,6 +67,11 @@ void History::add(const keeper::Entry& entry) {
 
 void History::add_report(const output::Report& report) {
   has_reports_ = changed_ = true;
+  // A script that ends its loop on SIGTERM goes on to report as if it had trained to the end.
+  if (report.final && followed_ && stopped_ == keeper::StopCause::asked && !summary_.has_final()) {
+    notes_.emplace_back("It reported a final result after it was stopped, which does not count.");
+    return;
+  }
   summary_.add(report);
   for (output::Summary& other : other_objectives_) {
     // A final result that is a bare number leaves the other objectives as they were printed.

@@ -21,6 +21,9 @@ std::optional<int> count_at(Keys& keys, std::string_view name) {
   return field ? field->count() : std::nullopt;
 }
 
+/// A first report says little, and judging by it often loses the best trial.
+constexpr int usual_min_iter = 3;
+
 double read_eta(Keys& keys, double usual) {
   const std::optional<Field> field = keys.take("eta");
   const std::optional<double> eta = field ? field->number() : std::nullopt;
@@ -40,6 +43,7 @@ void read_options(const Field& field, Keys& keys, search::Bands& rule) {
   rule.s = count_at(keys, "s");
   rule.eta = read_eta(keys, rule.eta);
   if (const auto strict = keys.take("strict")) rule.strict = strict->flag().value_or(true);
+  if (!rule.min_iter && !rule.max_iter && !rule.s) rule.min_iter = usual_min_iter;
   if (!rule.min_iter || (!rule.max_iter && !rule.s)) return;
   if (rule.max_iter && rule.s) {
     field.warn("max_iter and s give the bands; min_iter is ignored");
@@ -51,7 +55,7 @@ void read_options(const Field& field, Keys& keys, search::Bands& rule) {
 }
 
 void read_options(const Field& /*field*/, Keys& keys, search::MedianStop& rule) {
-  rule.min_iter = number_at(keys, "min_iter").value_or(rule.min_iter);
+  rule.min_iter = number_at(keys, "min_iter").value_or(usual_min_iter);
   rule.min_trials = count_at(keys, "min_trials").value_or(rule.min_trials);
 }
 

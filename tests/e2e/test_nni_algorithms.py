@@ -128,7 +128,7 @@ def test_an_assessor_stops_a_bad_trial(herd, name, arguments, why):
 def test_a_repeated_final_result_is_noted_and_a_late_one_leaves_its_trial_pruned(herd):
     body = f"""
 def report_late(*_):
-    nni.report_final_result(0.2)
+    nni.report_final_result(99)
     print("reported late")
     sys.exit(0)
 
@@ -149,5 +149,6 @@ os.wait()
     assert (first["objective"], first["notes"]) == (0.8, ["It reported 2 final results; the first stands."])
     assert "the first stands" in herd("show", first["id"]).stdout
     assert "reported late" in herd.logs(stopped["id"])
-    assert (stopped["state"], stopped["exit_code"], stopped["objective"]) == ("pruned", 0, 0.2)
+    assert (stopped["state"], stopped["exit_code"], stopped["objective"]) == ("pruned", 0, 0.1)
+    assert "after it was stopped" in stopped["notes"][0]
     assert (sweep["best"]["id"], sweep["best"]["objective"]) == (last["id"], 0.9)

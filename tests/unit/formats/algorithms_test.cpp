@@ -52,6 +52,8 @@ TEST_F(Algorithms, EarlyTerminateGivesEachRuleItsKeys) {
   EXPECT_EQ(rule("{type: hyperband, min_iter: 3}"), StoppingRule{Bands{.min_iter = 3}});
   EXPECT_EQ(rule("{type: hyperband, max_iter: 27, s: 2, eta: 2, strict: false}"),
             (StoppingRule{Bands{std::nullopt, 27, 2, 2, false}}));
+  EXPECT_EQ(rule("median"), StoppingRule{MedianStop{3}});
+  EXPECT_EQ(rule("hyperband"), StoppingRule{Bands{3}});
   EXPECT_EQ(rule("{type: median, min_iter: 5, min_trials: 2}"), (StoppingRule{MedianStop{5, false, 2}}));
   EXPECT_EQ(rule("{type: curve-fitting, min_iter: 4, max_iter: 50, threshold: 0.9, gap: 2}"),
             (StoppingRule{CurveFit{4, 50, 0.9, 2}}));
@@ -81,7 +83,6 @@ TEST_F(Algorithms, EarlyTerminateSaysWhatIsWrongOrIgnored) {
            {"{type: asha, min_iter: 0}", "min_iter is 0"},
            {"{type: asha, min_iter: 9, max_iter: 9}", "no trial would be judged"},
            {"{type: asha, strict: true}", "early_terminate.strict: unknown key"},
-           {"hyperband", "give min_iter, or max_iter and s"},
            {"{type: hyperband, max_iter: 27}", "max_iter needs s"},
            {"curve_fitting", "early_terminate.max_iter: this key is missing"},
            {"{type: curve_fitting, max_iter: 5}", "min_iter, 6, is not below"},
