@@ -40,12 +40,20 @@ enum class Operands {
 struct Arguments {
   std::map<std::string, std::string, std::less<>> flags;  ///< A switch has the value `true`.
   std::vector<std::string> operands;
+  std::multimap<std::string, std::string, std::less<>> all_flags;  ///< With every value of a repeated one.
+  bool operands_follow_dashes = false;  ///< There are some, and all came after `--`.
 
   [[nodiscard]] bool has(std::string_view flag) const { return flags.contains(flag); }
   [[nodiscard]] bool json() const { return has("json"); }
   [[nodiscard]] std::optional<std::string> value(std::string_view flag) const {
     const auto found = flags.find(flag);
     return found == flags.end() ? std::nullopt : std::optional(found->second);
+  }
+  /// In the order given.
+  [[nodiscard]] std::vector<std::string> values(std::string_view flag) const {
+    std::vector<std::string> all;
+    for (auto [at, end] = all_flags.equal_range(flag); at != end; ++at) all.push_back(at->second);
+    return all;
   }
 };
 

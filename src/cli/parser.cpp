@@ -29,9 +29,6 @@ const Flag* find_flag(const std::vector<Flag>& flags, std::string_view word) {
   return found == flags.end() ? nullptr : &*found;
 }
 
-/// No flag's name has a space.
-std::string key_of_repeat(std::string_view flag, std::size_t index) { return strfmt("{} {}", flag, index); }
-
 class HelpFormatter : public CLI::Formatter {
  public:
   explicit HelpFormatter(const Command& command) : command_(command) { column_width(26); }
@@ -148,9 +145,7 @@ Result<Arguments> parse_arguments(const Command& command, std::span<const std::s
     const std::vector<std::string>& values = app.get_option(strfmt("--{}", flag.name))->results();
     if (values.empty()) continue;
     arguments.flags.emplace(flag.name, flag.list ? join(values, ",") : values.back());
-    for (std::size_t at = 0; flag.value.ends_with("...") && at < values.size(); ++at) {
-      arguments.flags.emplace(key_of_repeat(flag.name, at), values[at]);
-    }
+    for (const std::string& value : values) arguments.all_flags.emplace(flag.name, value);
   }
   if (arguments.has("help")) return arguments;
 
@@ -160,22 +155,11 @@ Result<Arguments> parse_arguments(const Command& command, std::span<const std::s
     }
     arguments.operands.push_back(word);
   }
-  if (command.operands == Operands::any && arguments.operands.empty() && !divided.untouched.empty()) {
-    arguments.flags.emplace("--", "true");
-  }
+  arguments.operands_follow_dashes = arguments.operands.empty() && !divided.untouched.empty();
   arguments.operands.insert(arguments.operands.end(), divided.untouched.begin(), divided.untouched.end());
   GPUHERD_TRY(check_operands(command, arguments.operands));
   return arguments;
 }
-
-std::vector<std::string> every_value(const Arguments& arguments, std::string_view flag) {
-  std::vector<std::string> values;
-  while (auto value = arguments.value(key_of_repeat(flag, values.size())))
-    values.push_back(*std::move(value));
-  return values;
-}
-
-bool operands_follow_dashes(const Arguments& arguments) { return arguments.has("--"); }
 
 std::string help_text(const Command& command) {
   CLI::App app;

@@ -7,7 +7,6 @@
 #include "base/process.hpp"
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
-#include "cli/parser.hpp"
 #include "cli/show.hpp"
 #include "cli/submission.hpp"
 #include "cli/wording.hpp"
@@ -37,13 +36,13 @@ Result<std::optional<core::SweepId>> warm_start_flag(const Arguments& arguments)
 /// The operands are a file, or with `-p` and after `--` a command.
 Result<formats::SweepFile> read_sweep(const Arguments& arguments) {
   const formats::Overrides flags{.command = arguments.value("command"),
-                                 .parameters = every_value(arguments, "param"),
-                                 .metrics = every_value(arguments, "metric"),
-                                 .constraints = every_value(arguments, "constraint"),
+                                 .parameters = arguments.values("param"),
+                                 .metrics = arguments.values("metric"),
+                                 .constraints = arguments.values("constraint"),
                                  .method = arguments.value("method"),
                                  .early_terminate = arguments.value("early-terminate")};
   const std::vector<std::string>& operands = arguments.operands;
-  if (!flags.parameters.empty() && (operands.empty() || operands_follow_dashes(arguments))) {
+  if (!flags.parameters.empty() && (operands.empty() || arguments.operands_follow_dashes)) {
     if (flags.metrics.empty() && !flags.method) {
       return bad_input(
           "there is nothing to optimise; add --metric NAME:max or NAME:min, or use --method random");

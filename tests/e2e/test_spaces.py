@@ -154,6 +154,8 @@ def test_flags_state_the_same_sweep_as_a_file(herd):
     assert (
         herd("sweep", "--check", "--json", *flags).stdout == herd("sweep", "--check", "--json", file).stdout
     )
+    plan = herd("sweep", "--check", *flags).stdout
+    assert [text for text in ("asha", "size", "latency <= 20", "s4") if text not in plan] == []
 
 
 def test_flags_replace_parts_of_a_native_file_but_not_of_an_nni_config(herd):

@@ -340,8 +340,8 @@ def test_tpe_closes_in_on_the_best_value(herd, goal, sign):
     script = f"awk 'BEGIN {{ print \"score=\" ({sign} * (${{params.x}} - 0.8) ^ 2) }}'"
     metric = {"name": "score", "goal": goal}
     herd("sweep", native(herd, script, method="tpe", metric=metric, concurrency=1, run_cap=50))
-    # Of 20 random draws, 6 would be this close.
-    assert sum(abs(x - 0.8) < 0.15 for x in values(trials(herd))[30:]) >= 13
+    # Of 40 random draws, 4 would be this close.
+    assert sum(abs(x - 0.8) < 0.05 for x in values(trials(herd))[10:]) >= 16
 
 
 # Trials and their results

@@ -261,8 +261,9 @@ resources: {gpus: 2, gpu-ids: [0, 3], use_busy_gpus: on, vram: 25%, time: 01:30:
   const core::SweepSpec& spec = file.spec;
   EXPECT_EQ(spec.name, "probe");
   EXPECT_THAT(spec.command, ElementsAre("/usr/bin/env", "python", "fit.py", "${args}"));
-  EXPECT_EQ(spec.metric,
-            (core::MetricSpec{"dev/f1", core::Goal::maximize, R"(F1 (?:is )?(\S+))", "round", true}));
+  EXPECT_EQ(spec.metric, (core::MetricSpec{"dev/f1", core::Goal::maximize, R"(F1 (?:is )?(\S+))", "round",
+                                           true, spec.metric.place}));
+  EXPECT_THAT(spec.metric.place, testing::ContainsRegex(":[0-9]+$"));
   EXPECT_EQ(spec.search, (Config{Method::random, 0, {{{"n", {Constant{"null"}}}}}}));
   EXPECT_EQ(std::tuple(spec.trials, spec.concurrency, spec.max_duration), std::tuple(30, 2, 90min));
   EXPECT_EQ(
