@@ -29,8 +29,6 @@ std::string result_text(const Json& sweep, const Json& trial) {
   std::string text = trial.contains("objectives")
                          ? objectives_text(trial)
                          : strfmt("{} {}", text_at(sweep, "metric"), number_text(*objective));
-  if (const auto step = optional_member<double>(trial, "pruned_at_step"))
-    text += " by step " + number_text(*step);
   const std::string breaches = breaches_text(trial);
   return breaches.empty() ? text : strfmt("{}; misses {}", text, breaches);
 }

@@ -71,7 +71,8 @@ std::optional<std::string> missing_result(const Job& job, const Outcome& outcome
     for (const std::string& line : outcome.nearest_lines) lines.push_back(strfmt("\"{}\"", printable(line)));
     message += strfmt(" Nearest in its output: {}.", join(lines, ", "));
   }
-  if (seen.meant) return strfmt("{} Should the sweep's metric be {}?", message, *seen.meant);
+  if (seen.meant)
+    return strfmt("{} Should {} be {}?", message, is_first ? "the sweep's metric" : "that", *seen.meant);
   if (job.trial->dialect == Dialect::nni) return message + " Call nni.report_final_result with a number.";
   return strfmt("{} Print a line such as `{}=0.9`{}.", message, name,
                 is_first ? ", or set metric.regex" : "");

@@ -6,8 +6,10 @@ namespace gpuherd::core {
 namespace {
 
 std::string exhaustion_text(const Sweep& sweep, const event::Exhausted& exhausted) {
+  const std::optional<SweepId> earlier = sweep.spec->warm_start;
   const std::string text =
-      strfmt("The search space is exhausted after {}.", counted(sweep.drawn - sweep.refunded, "trial"));
+      strfmt("The search space is exhausted after {}{}.", counted(sweep.drawn - sweep.refunded, "trial"),
+             earlier ? strfmt(", beside those that it took over from sweep {}", *earlier) : "");
   if (exhausted.skipped == 0) return text;
   return strfmt("{} It skipped {}{} that cannot fit in {}GPU memory.", text,
                 exhausted.counted_all ? "" : "at least ", counted(exhausted.skipped, "point"),

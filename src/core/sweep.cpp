@@ -40,8 +40,10 @@ void watch_sizes(Sweep& sweep, const Job& trial) {
   sweep.ending = {
       SweepState::failed,
       strfmt("Its first {} trials were all too big for the GPU. Job {}: {} Start a new sweep with "
-             "smaller sizes, or shrink the model and run `gpuherd retry {}`.",
-             count, trial.id, trial.message, sweep.id)};
+             "smaller sizes, or shrink the model and run `gpuherd retry {}`. If smaller points are still to "
+             "come, "
+             "`gpuherd resume {}` goes on to them.",
+             count, trial.id, trial.message, sweep.id, sweep.id)};
 }
 
 }  // namespace

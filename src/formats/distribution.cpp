@@ -161,6 +161,11 @@ class DistributionReader {
           name_, range.low, range.high);
     }
     std::optional<Domain> domain = checked_range(parameter_, range);
+    if (domain && step && !context_.for_grid && range.low > 0 && range.low < step->size / 2) {
+      parameter_.warn(
+          "values below {:g} round to 0, since q is {:g}; to avoid that, give a q of at most {:g}",
+          step->size / 2, step->size, range.low);
+    }
     // W&B's grid starts at the lower bound, and stops before the upper one.
     return domain && context_.for_grid ? list_steps(range, (range.high - range.low) / range.step->size)
                                        : domain;

@@ -18,6 +18,8 @@ std::optional<Method> read_method(const Field& field) {
                                        "anneal", "hyperband", "bohb", "pbt"});
   const std::string word = folded_key(trim(field.node().text));
   if (word == "custom") return field.fault("custom stands for a scheduler of W&B's; use tpe in its place");
+  if (word == "asha" || word == "median")
+    return field.fault("{0} stops trials, and does not choose them; write early_terminate: {0}", word);
   if (word == "quasirandom") return Method::quasi_random;
   const std::optional<std::string_view> name = field.one_of(names);
   if (!name) return std::nullopt;
@@ -111,9 +113,10 @@ std::optional<Method> read_native_method(Keys& keys, SweepFile& file) {
   if (const auto budget = take_setting(keys, "budget", method, {Method::hyperband, Method::bohb})) {
     read_budget(*budget, config.brackets);
   } else if (method == Method::hyperband) {
-    keys.expect({"budget"},
-                "hyperband needs one, as in budget: {name: epochs, max: 27}; to stop trials by their "
-                "reports instead, use early_terminate");
+    keys.expect(
+        {"budget"},
+        "hyperband needs one in a sweep file, as in budget: {name: epochs, max: 27}; to stop trials by their "
+        "reports instead, use early_terminate");
   }
   if (const auto repeats = keys.take("repeats")) read_repeats(*repeats, config.repeats);
   if (const auto earlier = keys.take("warm_start")) file.spec.warm_start = read_sweep_id(*earlier);

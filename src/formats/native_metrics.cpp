@@ -24,16 +24,20 @@ core::MetricSpec read_objective(Keys& keys) {
   constexpr std::array<std::string_view, 2> goals{"minimize", "maximize"};
   constexpr std::array<std::string_view, 2> uses{"best", "last"};
   core::MetricSpec metric;
-  if (const auto name = keys.require("name", "give the name that a trial prints")) {
+  const std::optional<Field> name = keys.require("name", "give the name that a trial prints");
+  if (name) {
     metric.name = name->text().value_or("");
     metric.place = name->place().where();
   }
-  if (const auto goal = keys.take("goal"); goal && goal->one_of(goals) == "maximize")
-    metric.goal = core::Goal::maximize;
+  if (const auto goal = keys.take("goal")) {
+    if (goal->one_of(goals) == "maximize") metric.goal = core::Goal::maximize;
+  } else if (name && name->place().line > 0 && lowercase(metric.name).find("acc") != std::string::npos) {
+    name->warn("with no goal, lower is taken to be better; for an accuracy, add goal: maximize");
+  }
   if (const auto use = keys.take("use")) metric.use_last = use->one_of(uses) == "last";
-  for (const std::string_view name : {"impute", "impute_while_running"}) {
-    const std::optional<Field> impute = keys.take(name);
-    if (impute && lowercase(impute->node().text) != (name == "impute" ? "worst" : "false"))
+  for (const std::string_view key : {"impute", "impute_while_running"}) {
+    const std::optional<Field> impute = keys.take(key);
+    if (impute && lowercase(impute->node().text) != (key == "impute" ? "worst" : "false"))
       impute->warn("failed and running trials always count as bad; it is ignored");
   }
   return metric;

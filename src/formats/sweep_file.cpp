@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include <re2/re2.h>
+
 #include "base/text.hpp"
 #include "formats/document.hpp"
 #include "formats/keys.hpp"
+#include "formats/native_command.hpp"
 #include "formats/native_file.hpp"
 #include "formats/nni_config.hpp"
 #include "formats/shell_words.hpp"
@@ -64,6 +67,12 @@ std::optional<SweepFile> read_any_kind(Node& document, const Field& root, const 
       "this is no sweep file; give a native one, which has parameters, or an NNI config, which has a tuner");
 }
 
+/// Whether it is `sh -c LINE`, with a line that takes its parameters in no way.
+bool hides_arguments(const std::vector<std::string>& words) {
+  if (words.size() != 3 || !words[0].ends_with("sh") || !words[1].ends_with('c')) return false;
+  return !passes_parameters(words[2]) && !RE2::PartialMatch(words[2], R"(\$\{?[@*\d]|GPUHERD_PARAMS)");
+}
+
 Result<SweepFile> finished(std::optional<SweepFile> file, const Field& root) {
   if (root.report().fault_count() == 0) root.accept(search::check_config(file->spec.search));
   GPUHERD_TRY(root.report().status());
@@ -95,6 +104,11 @@ Result<SweepFile> sweep_from_flags(const Overrides& flags, std::span<const std::
   if (!words) return bad_input("--command: {}", words.error().message);
   if (words->empty())
     return bad_input("there is no command to run; put one last, as in `-- python train.py`");
+  if (hides_arguments(*words)) {
+    report.warn(
+        {"the command"},
+        "a shell does not pass its arguments on to its line; write ${params.NAME} in it, in single quotes");
+  }
   put_command(document, *words);
   const Field root(document, {"the command line"}, report);
   return finished(read_native_file(root, std::nullopt), root);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include <re2/re2.h>
+
 #include "base/text.hpp"
 #include "formats/keys.hpp"
 #include "formats/native_command.hpp"
@@ -44,6 +46,12 @@ bool is_range(std::string_view text) {
   const std::string_view rest = text.substr(dots + 2);
   return text.starts_with("log:") || parse_real(trim(text.substr(0, dots))) ||
          parse_real(trim(rest.substr(0, rest.find(':'))));
+}
+
+/// A range as other tools write it: `lr=0.1:0.5`, `n=1-8` or `lr=uniform(0,1)`.
+bool resembles_range(const std::string& parameter) {
+  return RE2::FullMatch(parameter, R"([^=]*=([\d.]+(e-?\d+)?[-:][\d.]+(e-?\d+)?|\w+\(.*\)))") &&
+         parameter.find("..") == std::string::npos;
 }
 
 /// `[log:]MIN..MAX[:STEP]`, as the keys of a parameter.
@@ -139,6 +147,8 @@ void put_parameters(Node& document, std::span<const std::string> texts, Report& 
     } else if (!replace_values(parameters, parameter->key, *parameter)) {
       parameters.children.push_back(*parameter);
     }
+    if (parameter && resembles_range(text))
+      report.warn({parameter->flag}, "this is taken as text; for a range, write MIN..MAX or log:MIN..MAX");
   }
 }
 

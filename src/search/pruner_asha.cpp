@@ -49,8 +49,11 @@ std::optional<Stop> AshaRule::judge(Trial& trial, const Course& course,
   const std::size_t kept = loss == no_loss ? 1 : std::max<std::size_t>(share, 1);
   if (rung.losses.better_than(loss) < kept) return std::nullopt;
   const std::string evidence = wording_.best(loss, missed_the_cut(options_.eta, rung.losses.size()));
-  return Stop{stop_sentence("ASHA", counts_reports(), rung.place, evidence), rung.place,
-              rung.losses.made_finite(loss)};
+  std::string why = stop_sentence("ASHA", counts_reports(), rung.place, evidence);
+  if (std::ssize(trial.losses) > course.reports + 1)
+    why += strfmt(" Rungs count steps, and its report {} was already at step {:g}; raise min_iter.",
+                  course.reports, course.step);
+  return Stop{std::move(why), rung.place, rung.losses.made_finite(loss)};
 }
 
 void AshaRule::forget(const Trial& trial) {

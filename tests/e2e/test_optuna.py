@@ -130,7 +130,7 @@ def test_a_pruned_trial_stays_pruned_unless_it_is_the_best(herd, early_score):
     stopping = {"type": "median", "metric": {"name": "loss", "goal": "minimize"}}
     keys = {"method": "grid", "concurrency": 1, "early_terminate": stopping}
     output = herd("sweep", native(herd, script, parameters={"x": {"values": [1, 2, 3, 4, 5]}}, **keys)).stdout
-    assert "Job 5 pruned" in output and f"score {early_score} by step 1 " in output
+    assert "Job 5 pruned" in output and f"score {early_score} " in output
     study = study_of(herd)
     cut, is_best = study.trials[4], early_score == 100
     assert job_of(study.best_trial) == herd.show("s1")["best"]["id"] == (5 if is_best else 4)

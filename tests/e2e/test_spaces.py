@@ -184,3 +184,24 @@ def test_flags_replace_parts_of_a_native_file_but_not_of_an_nni_config(herd):
 def test_a_faulty_flag_is_named_and_starts_nothing(herd, flags, fault):
     assert fault in herd("sweep", *flags.split(), status=2).stderr
     assert not herd.home.exists()
+
+
+@pytest.mark.parametrize(
+    ("values", "command", "warning"),
+    [
+        ("1e-5:1e-2", ["true"], "taken as text"),
+        ("uniform(0,1)", ["true"], "taken as text"),
+        ("1,2", ["sh", "-c", "./train.sh"], "does not pass its arguments on"),
+        ("1e-5", ["sh", "-c", './train.sh "$0"'], None),
+        ("1..9:2", ["sh", "-c", "./train.sh ${params.x}"], None),
+    ],
+)
+def test_flags_that_would_not_do_what_was_meant_draw_a_warning(herd, values, command, warning):
+    said = herd("sweep", "--check", "--metric", "loss", "-p", f"x={values}", "--", *command).stderr
+    assert warning in said if warning else said == ""
+
+
+def test_a_rate_that_rounds_to_zero_and_an_accuracy_with_no_goal_draw_warnings(herd):
+    space = {"x": {"distribution": "q_log_uniform_values", "min": 1e-5, "max": 1e-2}}
+    said = herd("sweep", "--check", native(herd, parameters=space, metric={"name": "val_acc"})).stderr
+    assert "round to 0" in said and "add goal: maximize" in said
