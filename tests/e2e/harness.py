@@ -253,7 +253,9 @@ class Herd:
             ours |= more
         roles = defaultdict(list)
         for pid in sorted(ours):
-            roles[role_of(pid)].append(pid)
+            role = role_of(pid)
+            if alive(pid):  # One that has just gone has no name, and would pass for a job's.
+                roles[role].append(pid)
         return roles
 
     def pids(self):

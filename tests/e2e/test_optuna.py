@@ -127,7 +127,7 @@ def test_a_pruned_trial_stays_pruned_unless_it_is_the_best(herd, early_score):
         "if [ ${params.x} -lt 5 ]; then for n in 1 2 3; do echo step=$n score=${params.x} loss=1; done;"
         f"else echo step=1 score={early_score} loss=9; exec {herd.gate().shell}; fi"
     )
-    stopping = {"type": "median", "metric": {"name": "loss", "goal": "minimize"}}
+    stopping = {"type": "median", "min_iter": 1, "metric": {"name": "loss", "goal": "minimize"}}
     keys = {"method": "grid", "concurrency": 1, "early_terminate": stopping}
     output = herd("sweep", native(herd, script, parameters={"x": {"values": [1, 2, 3, 4, 5]}}, **keys)).stdout
     assert "Job 5 pruned" in output and f"score {early_score} " in output
