@@ -335,7 +335,7 @@ TEST_F(TunerSeam, AStoppedTrialIsPrunedAndItsResultCounts) {
 }
 
 TEST_F(TunerSeam, AStopComesTooLateForAnotherAttemptOrAfterAFinalResult) {
-  start(sweep_with(100, {{"retries", "1"}}));
+  start(sweep_with(2, {{"retries", "1"}}));
   world.exit(JobId{1}, 1);
   world.happen(event::Prune{JobId{1}, 1, "Late."});
   world.happen(event::Reported{JobId{2}, {.objective = 1, .final = true}});

@@ -148,7 +148,7 @@ TEST(History, GivesReportsOnlyWhenTheyHaveChanged) {
 
   history.add(Report{.values = {{"acc", 0.6}}, .final = true});
   history.add(Report{.values = {{"acc", 0.9}}, .final = true});
-  EXPECT_EQ(history.take_reports(), (core::Reports{{{"acc", 0.6}, {"loss", 2}}, 0.6, 3, 10, 1}));
+  EXPECT_EQ(history.take_reports(), (core::Reports{{{"acc", 0.6}, {"loss", 2}}, 0.6, 3, 10, 1, {}, true}));
 }
 
 /// Job 7, on its second attempt, which has GPUs 1 and 3.

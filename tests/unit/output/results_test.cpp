@@ -154,7 +154,7 @@ TEST(NniRecords, ResumeAfterGarbageAndTornRecords) {
 TEST(NniRecords, KeepTheObjectiveAmongTooManyValues) {
   std::string value = "{";
   for (int index = 0; index < 500; ++index) value += strfmt("\"m{}\": 1, ", index);
-  EXPECT_THAT(nni(record("FINAL", value + "\"default\": 0.5}"), "acc"), testing::EndsWith("m62=1 acc=0.5"));
+  EXPECT_THAT(nni(record("FINAL", value + "\"default\": 0.5}"), "acc"), testing::EndsWith("m63=1 acc=0.5"));
 }
 
 Report report(double acc) { return {.values = {{"acc", acc}}}; }
