@@ -17,6 +17,7 @@ struct MetricSpec {
   std::string step;       ///< The name that gives a report's step. Empty for `epoch` or `step`.
   bool use_last = false;  ///< Judge a trial by its last report instead of its best.
   std::string place;      ///< Where it was named, such as `sweep.yaml:4`. May be empty.
+  std::string file;       ///< A pattern for the files that hold it. Empty if the trial prints it.
 
   bool operator==(const MetricSpec&) const = default;
 };

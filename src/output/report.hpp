@@ -58,6 +58,8 @@ struct Objective {
   std::string step{};
   /// Further metrics that the sweep depends on. They are found in the same shapes, and keep these spellings.
   std::vector<std::string> others{};
+  /// A pattern for files that hold reports too, with its macros expanded.
+  std::string file{};
 
   bool operator==(const Objective&) const = default;
 };
