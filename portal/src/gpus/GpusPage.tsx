@@ -1,0 +1,3 @@
+import { PageHead } from "../ui/Panel";
+
+export const GpusPage = () => <PageHead title="GPUs" />;

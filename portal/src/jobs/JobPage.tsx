@@ -1,0 +1,3 @@
+import { PageHead } from "../ui/Panel";
+
+export const JobPage = ({ id }: { id: number }) => <PageHead title={id} />;

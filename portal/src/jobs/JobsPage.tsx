@@ -1,0 +1,3 @@
+import { PageHead } from "../ui/Panel";
+
+export const JobsPage = () => <PageHead title="Jobs" />;
