@@ -2,9 +2,10 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("browser", "harness")
 
 import harness  # noqa: E402
+from browser import chromium, portal  # noqa: E402, F401
 
 
 @pytest.fixture(scope="session", autouse=True)
