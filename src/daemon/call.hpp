@@ -1,11 +1,12 @@
 #pragma once
 
-#include <map>
 #include <string>
 
 #include "api/views.hpp"
 #include "base/json.hpp"
 #include "daemon/engine.hpp"
+#include "daemon/http.hpp"
+#include "daemon/services.hpp"
 #include "daemon/task.hpp"
 
 namespace gpuherd::daemon {
@@ -24,12 +25,14 @@ T need(Result<T> result) {
 /// One request, and what its route may use to answer it.
 class Call {
  public:
-  Call(Engine& engine, const Home& home) : engine(engine), home(home) {}
+  explicit Call(const Services& services)
+      : services(services), engine(services.engine), home(services.home) {}
 
+  const Services& services;
   Engine& engine;
   const Home& home;
   std::string id;  ///< What stood for ID in the route's path.
-  std::map<std::string, std::string, std::less<>> query;
+  Fields query;
   Json body = Json::object();
   std::string idempotency_key;
   bool then_stop = false;  ///< The daemon exits once the answer is sent.

@@ -39,23 +39,23 @@ Engine::Engine(Loop& loop, const Home& home, const formats::Settings& settings)
                 [this](Event event) {
                   events_.push_back(std::move(event));
                   turn();
+                  for (Observer* observer : observers_) observer->read();
                 }),
       tethers_(loop, [this](Event event) { post(std::move(event)); }),
       waiters_(loop),
       wake_(loop) {}
 
-Result<std::unique_ptr<Engine>> Engine::start(Loop& loop, const Home& home,
-                                              const formats::Settings& settings) {
+Result<std::unique_ptr<Engine>> Engine::open(Loop& loop, const Home& home,
+                                             const formats::Settings& settings) {
   std::unique_ptr<Engine> engine(new Engine(loop, home, settings));
   Engine& self = *engine;
-  event::Admitted found;
   JobId last_job{};
   const auto on_health = [&self](const std::optional<std::string>& error) {
     self.storage_error_ = error;
     self.post(event::StorageChanged{error});
   };
   self.store_ = GPUHERD_TRY(store::Worker::open(home.database(), loop, on_health, [&](store::Store& store) {
-    found = {store.sweeps(/*live_only=*/true), store.unfinished_jobs()};
+    self.found_ = {store.sweeps(/*live_only=*/true), store.unfinished_jobs()};
     last_job = store.last_job();
     return Status();
   }));
@@ -68,12 +68,17 @@ Result<std::unique_ptr<Engine>> Engine::start(Loop& loop, const Home& home,
                                             .cap = settings.cap,
                                             .executor_picks_cards = self.executor_->picks_cards(),
                                             .last_job = last_job});
-  GPUHERD_TRY(self.executor_->adopt(found.jobs));
-  self.admit(std::move(found));
   return engine;
 }
 
-void Engine::admit(event::Admitted admitted) {
+Status Engine::start() {
+  GPUHERD_TRY(executor_->adopt(found_.jobs));
+  admit(std::move(found_), /*at_start=*/true);
+  return {};
+}
+
+void Engine::admit(event::Admitted admitted, bool at_start) {
+  for (Observer* observer : observers_) observer->admitted(admitted, at_start);
   for (const Job& job : admitted.jobs) {
     if (!job.client.empty()) tethers_.tie(job.id, job.client);
   }
@@ -147,6 +152,17 @@ void Engine::save(Effects turn_effects) {
     store_->record(write, synced, /*urgent=*/std::ranges::any_of(*effects, is_any<effect::AddTrial>));
   }
   for (const Effect& effect : *effects) after_saving(effect);
+  for (const Effect& effect : *effects) tell_observers(effect);
+}
+
+void Engine::tell_observers(const Effect& effect) {
+  for (Observer* observer : observers_) {
+    match(
+        effect,  //
+        [&](const effect::SaveJob& save) { observer->saved(save.job); },
+        [&](const effect::AddTrial& add) { observer->saved(add.job); },
+        [&](const effect::SaveSweep& save) { observer->saved(save.sweep); }, [](const auto&) {});
+  }
 }
 
 /// The store has the turn's saves in its queue, so whatever is asked of it now will see them.

@@ -5,6 +5,7 @@
 
 #include "base/home.hpp"
 #include "core/scheduler.hpp"
+#include "daemon/observer.hpp"
 #include "daemon/readings.hpp"
 #include "daemon/tethers.hpp"
 #include "daemon/tuners.hpp"
@@ -20,16 +21,19 @@ namespace gpuherd::daemon {
 /// piece. So between turns, whatever the scheduler has dropped is there for the next read of the store.
 class Engine {
  public:
-  /// Opens the store and adopts what an earlier daemon left.
-  static Result<std::unique_ptr<Engine>> start(Loop& loop, const Home& home,
-                                               const formats::Settings& settings);
+  static Result<std::unique_ptr<Engine>> open(Loop& loop, const Home& home,
+                                              const formats::Settings& settings);
+  /// `observer` must last for as long as the loop runs.
+  void observe(Observer& observer) { observers_.push_back(&observer); }
+  /// Adopts what an earlier daemon left, and takes the first turn.
+  Status start();
 
   /// Queues an event for the next turn.
   void post(core::Event event);
   /// Takes a turn now. Not for use inside one.
   void turn();
   /// Takes in stored work, in a turn of its own.
-  void admit(core::event::Admitted admitted);
+  void admit(core::event::Admitted admitted) { admit(std::move(admitted), /*at_start=*/false); }
 
   /// Calls back, later, when the cards have been read anew or the driver is stalled.
   void after_fresh_reading(Loop::Callback callback);
@@ -47,8 +51,10 @@ class Engine {
  private:
   Engine(Loop& loop, const Home& home, const formats::Settings& settings);
 
+  void admit(core::event::Admitted admitted, bool at_start);
   void handle(core::Event event);
   void save(core::Effects effects);
+  void tell_observers(const core::Effect& effect);
   void after_saving(const core::Effect& effect);
   void after_syncing(core::Effect& effect);
 
@@ -61,7 +67,9 @@ class Engine {
   std::optional<Tuners> tuners_;
   Tethers tethers_;
   Waiters waiters_;
+  std::vector<Observer*> observers_;
 
+  core::event::Admitted found_;  ///< In the store, until `start`.
   std::optional<core::Scheduler> scheduler_;
   std::deque<core::Event> events_;
   core::Effects unsaved_;  ///< This turn's effects that involve the store, or must follow its saves.

@@ -1,30 +1,31 @@
 #pragma once
 
-#include <functional>
-#include <string>
+#include <memory>
 
-#include "base/loop.hpp"
+#include "base/bytes.hpp"
+#include "daemon/http.hpp"
 
 namespace gpuherd::daemon {
 
-struct HttpRequest {
-  std::string method;
-  std::string target;
-  std::string idempotency_key;
-  std::string body;
+/// Serves HTTP on a listening socket. Destroying it closes the socket and every connection.
+class HttpServer {
+ public:
+  struct Rules {
+    Bytes max_body;
+    /// Only this account may connect, which a Unix socket can tell.
+    bool owner_only = false;
+    /// Past this many, the oldest connection that has not yet sent its request is dropped.
+    std::size_t max_connections = SIZE_MAX;
+  };
+
+  HttpServer(Loop& loop, Fd listener, const Rules& rules, HttpHandler handler);
+  ~HttpServer();
+  HttpServer(const HttpServer&) = delete;
+  HttpServer& operator=(const HttpServer&) = delete;
+
+ private:
+  class Listener;
+  std::shared_ptr<Listener> listener_;
 };
-
-struct HttpReply {
-  unsigned status = 200;
-  std::string json;
-  Loop::Callback sent;  ///< Optional. Runs once the reply is written, or the client has gone.
-};
-
-using Respond = std::function<void(HttpReply)>;
-using HttpHandler = std::function<void(HttpRequest, Respond)>;
-
-/// Serves HTTP on a listening Unix socket, to this account alone, for as long as the loop lives.
-/// The handler must call its `Respond` once.
-void serve_http(Loop& loop, Fd listener, HttpHandler handler);
 
 }  // namespace gpuherd::daemon

@@ -16,6 +16,8 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/socket.hpp"
+#include "daemon/engine.hpp"
+#include "daemon/http_server.hpp"
 #include "daemon/router.hpp"
 
 namespace gpuherd::daemon {
@@ -77,8 +79,12 @@ Status serve(Fd& greeting) {
 
   Loop loop;
   loop.on_signal({SIGTERM, SIGINT}, [&] { loop.stop(); });
-  const std::unique_ptr<Engine> engine = GPUHERD_TRY(Engine::start(loop, home, settings));
-  serve_http(loop, GPUHERD_TRY(listen_at(home.socket(), SOCK_STREAM)), make_router(loop, *engine, home));
+  const std::unique_ptr<Engine> engine = GPUHERD_TRY(Engine::open(loop, home, settings));
+  const Services services{.loop = loop, .home = home, .engine = *engine};
+  GPUHERD_TRY(engine->start());
+  const HttpServer server(loop, GPUHERD_TRY(listen_at(home.socket(), SOCK_STREAM)),
+                          {.max_body = 64_MiB, .owner_only = true},
+                          std::bind_front(answer, services, Door::socket));
   (void)write_all(greeting.get(), "ok\n");
   greeting.reset();
 

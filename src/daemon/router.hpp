@@ -1,11 +1,14 @@
 #pragma once
 
-#include "daemon/engine.hpp"
-#include "daemon/http_server.hpp"
+#include "daemon/http.hpp"
+#include "daemon/services.hpp"
 
 namespace gpuherd::daemon {
 
-/// The handler that serves the API from `engine`. It stops the loop when a client asks the daemon to exit.
-HttpHandler make_router(Loop& loop, Engine& engine, const Home& home);
+/// Where a request came in. The portal's port has no route that starts a new command, or stops the daemon.
+enum class Door { socket, portal };
+
+/// Answers a request with the route of docs/http-api.md that it names.
+void answer(const Services& services, Door door, HttpRequest request, Respond respond);
 
 }  // namespace gpuherd::daemon
