@@ -1,5 +1,6 @@
 #include "api/view_parts.hpp"
 #include "api/views.hpp"
+#include "core/main_metric.hpp"
 #include "core/results.hpp"
 #include "core/spec_json.hpp"
 
@@ -46,6 +47,8 @@ void add_reports(Object& view, const Job& job) {
   Object metrics(reports.metrics.size());
   for (const auto& [name, value] : reports.metrics) metrics.add(name, value);
   view.add("metrics", metrics.take());
+  const std::optional<MainMetric> main = main_metric(job);
+  view.add("main_metric", main ? Json{{"name", main->name}, {"value", main->value}} : Json());
   view.add("objective", result_view(job, reports.objective));
   view.add("progress",
            reports.done ? Json{{"done", *reports.done}, {"total", or_null(reports.total)}} : Json());
@@ -97,9 +100,10 @@ Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
   Json findings = Json::array();
   for (const Finding& finding : job.findings) findings.push_back(finding_view(finding));
 
-  Object view(38);
+  Object view(42);
   view.add("id", number(job.id));
   view.add("name", job.request.name.empty() ? name_of(job.command) : job.request.name);
+  view.add("distinction", Json());
   view.add("state", to_string(job.state));
   view.add("command", command_json(job.command));
   view.add("folder", os_string_json(job.context->folder));
@@ -115,6 +119,8 @@ Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
   view.add("waiting",
            waiting ? Json{{"reason", reason_of(status.wait)}, {"message", message_of(status.wait)}} : Json());
   view.add("suspended", status.suspended);
+  view.add("utilization", or_null(status.utilization));
+  view.add("time_left_seconds", estimate_view(status.time_left));
   view.add("gpus", indices(latest.gpus));
   view.add("reserved_vram_bytes", latest.gpus.empty() ? Json() : Json(latest.gpus[0].reserved));
   view.add("vram_bytes", or_null(status.vram));

@@ -40,7 +40,7 @@ Json criteria_view(const SweepSpec& spec) {
           {"warm_start", spec.warm_start ? Json(to_string(*spec.warm_start)) : Json()}};
 }
 
-Json sweep_view(const Sweep& sweep, const std::string& status, const std::map<JobState, std::int64_t>& counts,
+Json sweep_view(const Sweep& sweep, const SweepStatus& status, const std::map<JobState, std::int64_t>& counts,
                 Json best, const std::optional<Contender>& best_point) {
   const SweepSpec& spec = *sweep.spec;
   Json by_state = Json::object();
@@ -48,7 +48,7 @@ Json sweep_view(const Sweep& sweep, const std::string& status, const std::map<Jo
   Json view{{"id", to_string(sweep.id)},
             {"name", spec.name},
             {"state", to_string(sweep.state)},
-            {"message", has_ended(sweep.state) && sweep.ending ? sweep.ending->message : status},
+            {"message", has_ended(sweep.state) && sweep.ending ? sweep.ending->message : status.message},
             {"metric", text_or_null(spec.metric.name)},
             {"goal", metric_json(spec.metric).at("goal")},
             {"counts", std::move(by_state)},
@@ -68,6 +68,7 @@ Json sweep_view(const Sweep& sweep, const std::string& status, const std::map<Jo
             {"submitted_at", time_view(sweep.submitted_at)},
             {"ended_at", time_view(sweep.ended_at)}};
   view.update(criteria_view(spec));
+  view["time_left_seconds"] = has_ended(sweep.state) ? Json() : estimate_view(status.time_left);
   view["skipped"] = sweep.skipped;
   view["best_point"] = best_point ? point_view(spec, *best_point) : Json();
   return view;

@@ -14,6 +14,11 @@ inline Json text_or_null(const std::string& text) { return text.empty() ? Json()
 
 inline Json time_view(std::optional<Time> time) { return time ? Json(time_text(*time)) : Json(); }
 
+/// In whole seconds, since it is a guess.
+inline Json estimate_view(std::optional<Duration> time) {
+  return time ? Json(std::chrono::ceil<std::chrono::seconds>(*time).count()) : Json();
+}
+
 inline Json verdict_view(std::optional<core::Verdict> verdict) {
   return verdict ? Json(to_string(*verdict)) : Json();
 }

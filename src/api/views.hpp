@@ -25,12 +25,22 @@ struct JobStatus {
   core::Wait wait;
   std::optional<Bytes> vram;
   bool suspended = false;
+  std::optional<int> utilization;
+  std::optional<Duration> time_left;
+};
+
+/// The same for a live sweep.
+struct SweepStatus {
+  std::string message;  ///< What limits it.
+  std::optional<Duration> time_left;
 };
 
 Json job_view(const core::Job& job, const JobPaths& paths, const JobStatus& status = {});
 
-/// `status` is what limits it, for one that has not ended.
-Json sweep_view(const core::Sweep& sweep, const std::string& status,
+/// Fills in the `distinction` of each in an array of job views. Any thread may call it.
+void add_distinctions(Json& views);
+
+Json sweep_view(const core::Sweep& sweep, const SweepStatus& status,
                 const std::map<core::JobState, std::int64_t>& counts, Json best,
                 const std::optional<core::Contender>& best_point);
 

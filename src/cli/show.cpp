@@ -110,9 +110,11 @@ void describe_job(Sheet& sheet, const Json& job) {
   sheet.add_prose("Parameters", pairs_text(job.at("params"), true));
   describe_result(sheet, job);
   sheet.add("Progress", steps_text(job.at("progress")));
+  sheet.add("Time left", time_left_text(job));
   sheet.add_prose("Metrics", pairs_text(job.at("metrics")));
   sheet.add("GPUs", indices_text(job.at("gpus")));
   if (!job.at("gpus").empty()) sheet.add("GPU memory", memory_text(job));
+  if (const auto load = optional_member<int>(job, "utilization")) sheet.add("GPU load", strfmt("{}%", *load));
   if (const auto peak = optional_member<Bytes>(job, "peak_ram_bytes"))
     sheet.add("RAM", strfmt("{} at its peak", *peak));
   describe_history(sheet, job);

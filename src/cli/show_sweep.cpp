@@ -74,6 +74,7 @@ std::string sweep_text(const Json& sweep, const Json& results, const Screen& scr
   describe_state(sheet, sweep);
   sheet.add_prose("Message", text_at(sweep, "message"));
   sheet.add_prose("Trials", trials_text(sweep, results));
+  sheet.add("Time left", time_left_text(sweep));
   sheet.add_prose("Sharing", sharing_text(sweep));
   for (const Json& warning : sweep.at("warnings")) sheet.add_prose("Warning", warning.get<std::string>());
   describe_plan(sheet, sweep);

@@ -50,7 +50,9 @@ std::string tally_line(const Json& sweep) {
     const std::size_t filled = std::min(bar_width, bar_width * ended / static_cast<std::size_t>(*budget));
     line = strfmt("[{:{}}] {}/{}  ", std::string(filled, '#'), bar_width, ended, *budget);
   }
-  return line + counts_text(sweep) + (sweep.at("state") == "paused" ? " (paused)" : "");
+  line += counts_text(sweep);
+  if (const std::string left = time_left_text(sweep); !left.empty()) line += strfmt("; {} left", left);
+  return sweep.at("state") == "paused" ? line + " (paused)" : line;
 }
 
 /// Each line fits one row, and all fit the screen, or the cursor could not go back over them.

@@ -43,19 +43,9 @@ std::string pasteable_word(std::string_view word) {
   return join(lines, "'\n'");
 }
 
-std::string memory_cell(const Json& job) {
-  if (job.at("state") == "waiting") {
-    const std::string wanted = text_at(job.at("options"), "vram");
-    const Result<Bytes> size = parse_bytes(wanted);
-    return size ? short_size(*size) : wanted;
-  }
-  if (job.at("gpus").empty()) return "";
-  if (job.at("state") == "running") {
-    return share_text(optional_member<Bytes>(job, "vram_bytes"),
-                      optional_member<Bytes>(job, "reserved_vram_bytes"));
-  }
-  const std::optional<Bytes> peak = optional_member<Bytes>(job, "peak_vram_bytes");
-  return peak ? short_size(*peak) : "?";
+std::string left_phrase(const Json& object) {
+  const std::string left = time_left_text(object);
+  return left.empty() ? "" : left + " left";
 }
 
 std::string status_text(const Json& job) {
@@ -187,13 +177,38 @@ std::string ids_text(const Json& ids) {
   return listed(names);
 }
 
+std::string time_left_text(const Json& object) {
+  const std::optional<std::int64_t> seconds = optional_member<std::int64_t>(object, "time_left_seconds");
+  if (!seconds) return "";
+  const std::int64_t minutes = (*seconds + 30) / 60;
+  const std::int64_t hours = minutes / 60;
+  if (*seconds < 100) return strfmt("{}s", *seconds);
+  if (hours == 0) return strfmt("{}m", minutes);
+  return hours < 24 ? strfmt("{}h{:02}m", hours, minutes % 60) : strfmt("{}d{}h", hours / 24, hours % 24);
+}
+
+std::string main_metric_text(const Json& job) {
+  const Json metric = job.value("main_metric", Json());
+  if (metric.is_null()) return "";
+  const std::optional<double> value = optional_member<double>(metric, "value");
+  const std::string number = !value                    ? "nan"
+                             : std::abs(*value) < 1000 ? strfmt("{:.4g}", *value)
+                                                       : number_text(*value);
+  return strfmt("{}={}", text_at(metric, "name"), number);
+}
+
+std::string count_text(const Json& job) {
+  const auto done = optional_member<std::int64_t>(job.at("progress"), "done");
+  const auto total = optional_member<std::int64_t>(job.at("progress"), "total");
+  if (!done) return "";
+  return total ? strfmt("{}/{}", *done, *total) : strfmt("step {}", *done);
+}
+
 std::string progress_text(const Json& job) {
-  std::string steps;
-  if (const auto done = optional_member<std::int64_t>(job.at("progress"), "done")) {
-    const auto total = optional_member<std::int64_t>(job.at("progress"), "total");
-    steps = total ? strfmt("{}/{}", *done, *total) : strfmt("step {}", *done);
-  }
-  return joined_if_any({steps, pairs_text(job.at("metrics"))}, " ");
+  const std::optional<int> load = optional_member<int>(job, "utilization");
+  return joined_if_any({joined_if_any({count_text(job), main_metric_text(job)}, " "), left_phrase(job),
+                        load ? strfmt("{}% GPU", *load) : ""},
+                       ", ");
 }
 
 std::string counts_text(const Json& sweep) {
@@ -263,6 +278,21 @@ std::string best_text(const Json& sweep) {
                 number_text(best.at("objective").get<double>()));
 }
 
+std::string memory_cell(const Json& job) {
+  if (job.at("state") == "waiting") {
+    const std::string wanted = text_at(job.at("options"), "vram");
+    const Result<Bytes> size = parse_bytes(wanted);
+    return size ? short_size(*size) : wanted;
+  }
+  if (job.at("gpus").empty()) return "";
+  if (job.at("state") == "running") {
+    return share_text(optional_member<Bytes>(job, "vram_bytes"),
+                      optional_member<Bytes>(job, "reserved_vram_bytes"));
+  }
+  const std::optional<Bytes> peak = optional_member<Bytes>(job, "peak_vram_bytes");
+  return peak ? short_size(*peak) : "?";
+}
+
 Table job_table(const Json& jobs, Time now) {
   Table table({{"ID", Layout::right},
                {"NAME", Layout::elastic},
@@ -276,7 +306,7 @@ Table job_table(const Json& jobs, Time now) {
     const bool waiting = state == "waiting";
     const std::optional<Duration> time = waiting ? std::nullopt : running_time(job, now);
     table.add({{id_text(job.at("id"))},
-               {text_at(job, "name")},
+               {joined_if_any({text_at(job, "name"), text_at(job, "distinction")}, " ")},
                {state, colour_of_state(state)},
                {or_dash(waiting ? "" : indices_text(job.at("gpus")))},
                {or_dash(memory_cell(job))},
@@ -304,7 +334,7 @@ Table sweep_table(const Json& sweeps) {
                {state, colour_of_state(state)},
                {strfmt("{}{}", ended_trials(sweep), budget ? strfmt("/{}", *budget) : "")},
                {best ? number_text(*best) : "-"},
-               {text_at(sweep, "message")}});
+               {joined_if_any({left_phrase(sweep), text_at(sweep, "message")}, "; ")}});
   }
   return table;
 }

@@ -54,7 +54,13 @@ std::string ending_text(const Json& object);
 /// `job 3, job 4 and 12 more`.
 std::string ids_text(const Json& ids);
 
-/// `3/10 loss=0.4`: a job's progress and latest metrics.
+/// `45s`, `12m`, `3h20m`, `2d4h`: the time that a job or sweep has left.
+std::string time_left_text(const Json& object);
+/// `loss=0.4123`.
+std::string main_metric_text(const Json& job);
+/// `3/10`, or `step 3`.
+std::string count_text(const Json& job);
+/// `3/10 loss=0.4, 12m left, 97% GPU`.
 std::string progress_text(const Json& job);
 
 /// `12 succeeded, 1 failed, 1 running`.
@@ -76,6 +82,9 @@ std::string breaches_text(const Json& trial);
 
 /// `job 9, with val_acc 0.97`; with repeats, `job 9, with mean val_acc 0.97 ± 0.01 over 3 seeds`.
 std::string best_text(const Json& sweep);
+
+/// Its MEMORY in `gpuherd ls`.
+std::string memory_cell(const Json& job);
 
 /// The table of `gpuherd ls`.
 Table job_table(const Json& jobs, Time now);

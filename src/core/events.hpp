@@ -76,6 +76,12 @@ struct Progressed {
   JobId job;
   Milestone milestone;
 };
+/// How much it has finished of its outermost loop.
+struct Counted {
+  JobId job;
+  std::int64_t done;
+  std::int64_t total;
+};
 struct Measured {
   JobId job;
   HostUse use;
@@ -148,8 +154,8 @@ struct TunerFailed {
 using Event = std::variant<event::Admitted, event::Tick, event::Interrupt, event::PauseJob, event::AmendJob,
                            event::CancelSweep, event::PauseSweep, event::AmendSweep, event::ChangeSpace,
                            event::ReadingWanted, event::Read, event::Stalled, event::Reported,
-                           event::Progressed, event::Measured, event::Recovered, event::Noted, event::Ended,
-                           event::Recalled, event::TrialStored, event::Retired, event::LookedUp,
+                           event::Progressed, event::Counted, event::Measured, event::Recovered, event::Noted,
+                           event::Ended, event::Recalled, event::TrialStored, event::Retired, event::LookedUp,
                            event::StorageChanged, event::Proposed, event::NothingForNow, event::Exhausted,
                            event::TargetReached, event::Prune, event::TunerFailed>;
 

@@ -6,11 +6,13 @@
 #include <span>
 #include <unordered_map>
 
+#include "core/countdown.hpp"
 #include "core/effects.hpp"
 #include "core/events.hpp"
 #include "core/line.hpp"
 #include "core/machine.hpp"
 #include "core/sharing.hpp"
+#include "core/sweep_pace.hpp"
 #include "core/verdict.hpp"
 
 namespace gpuherd::core {
@@ -24,8 +26,8 @@ struct Moment {
 /// and holds only unfinished jobs and live sweeps.
 ///
 /// Its handlers are in several files, each named before its part of the class: they start jobs, follow a
-/// job through its life, keep sweeps supplied, hear their tuners, watch the cards, learn footprints, and
-/// share cards.
+/// job through its life, keep sweeps supplied, hear their tuners, watch the cards, learn footprints,
+/// share cards, and make estimates.
 class Scheduler {
  public:
   struct Config {
@@ -61,6 +63,11 @@ class Scheduler {
   }
   /// What limits a live sweep.
   [[nodiscard]] std::string status_of(SweepId id) const;
+  /// A running job's part of its cards' load, from 0 to 100, where that can be told.
+  [[nodiscard]] std::optional<int> utilization_of(JobId id) const;
+  /// How much longer a running job or sweep will take. Nothing where a figure would mislead.
+  [[nodiscard]] std::optional<Duration> time_left_of(JobId id, Moment now) const;
+  [[nodiscard]] std::optional<Duration> time_left_of(SweepId id, Moment now) const;
   [[nodiscard]] const Machine& machine() const { return machine_; }
 
  private:
@@ -68,6 +75,7 @@ class Scheduler {
   struct Running {
     Watch watch;
     Habits habits;
+    Countdown countdown;
     std::optional<std::string> fault;
     std::optional<Limits> limits;
     bool foreseen = false;  ///< Finished runs gave its size, so it has nothing to teach before it ends.
@@ -102,6 +110,7 @@ class Scheduler {
     bool exhausted = false;     ///< Its tuner has proposed all that it ever will.
     std::optional<Wait> limit;  ///< What last held a trial back.
     int stale_below = 0;        ///< Trials with lower numbers may have been drawn from an earlier space.
+    SweepPace pace;
   };
 
   /// A failed attempt whose verdict waits for a reading begun after its end.
@@ -205,6 +214,10 @@ class Scheduler {
   [[nodiscard]] Gate gate() const;
   [[nodiscard]] double backlog() const;
   [[nodiscard]] std::optional<Limits> limits_for(const Job& job, const Resources& resources) const;
+
+  // scheduler_estimates.cpp
+  void on(event::Counted counted);
+  void learn_pace(LiveSweep& live, const LiveJob& trial);
 
   Config config_;
   JobId last_job_;

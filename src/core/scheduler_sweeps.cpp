@@ -122,6 +122,7 @@ void Scheduler::learn_from(LiveSweep& live, const LiveJob& trial) {
   const Job& job = trial.job;
   if (job.trial->interrupted) return;
   effects_.emplace_back(effect::Tell{job});
+  learn_pace(live, trial);
   live.tuner_is_dry = false;
   live.told_since_asked = true;
   if (job.state == JobState::succeeded && !job.attempts.back().peak_vram &&

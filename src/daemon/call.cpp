@@ -110,21 +110,25 @@ api::JobPaths Call::paths() const {
 Json Call::live_view(const Job& job) const {
   const Scheduler& scheduler = engine.scheduler();
   api::JobStatus status{.vram = scheduler.machine().use_of(job.id),
-                        .suspended = scheduler.is_suspended(job.id)};
+                        .suspended = scheduler.is_suspended(job.id),
+                        .utilization = scheduler.utilization_of(job.id),
+                        .time_left = scheduler.time_left_of(job.id, {wall_now(), steady_now()})};
   if (job.state == JobState::waiting) status.wait = scheduler.wait_of(job.id);
   return api::job_view(job, paths(), status);
 }
 
 Json Call::stored_view(const Job& job) const { return api::job_view(job, paths()); }
 
-Json Call::stored_view(store::Store& store, const Sweep& sweep, const std::string& status) const {
+Json Call::stored_view(store::Store& store, const Sweep& sweep, const api::SweepStatus& status) const {
   const store::SweepSummary summary = store.summary(sweep);
   return api::sweep_view(sweep, status, summary.counts, summary.best ? stored_view(*summary.best) : Json(),
                          summary.best_point);
 }
 
-std::string Call::status_of(SweepId sweep) const {
-  return is_live(sweep) ? engine.scheduler().status_of(sweep) : "About to start.";
+api::SweepStatus Call::status_of(SweepId sweep) const {
+  if (!is_live(sweep)) return {"About to start."};
+  const Scheduler& scheduler = engine.scheduler();
+  return {scheduler.status_of(sweep), scheduler.time_left_of(sweep, {wall_now(), steady_now()})};
 }
 
 Job stored_job(store::Store& store, JobId id) {

@@ -71,8 +71,8 @@ class Call {
   [[nodiscard]] Json stored_view(const core::Job& job) const;
   /// The same for a sweep; `status` is what the scheduler said of it, if it is live.
   [[nodiscard]] Json stored_view(store::Store& store, const core::Sweep& sweep,
-                                 const std::string& status) const;
-  [[nodiscard]] std::string status_of(core::SweepId sweep) const;
+                                 const api::SweepStatus& status) const;
+  [[nodiscard]] api::SweepStatus status_of(core::SweepId sweep) const;
 
  private:
   using Visit = void (store::Worker::*)(store::Worker::Work, store::Worker::Done);

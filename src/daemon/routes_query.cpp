@@ -91,7 +91,7 @@ Json ended_view(const Call& call, store::Store& store, Target target, bool full)
       [&](SweepId id) {
         const Sweep sweep = stored_sweep(store, id);
         if (!has_ended(sweep.state)) return Json();
-        return full ? call.stored_view(store, sweep, "")
+        return full ? call.stored_view(store, sweep, {})
                     : brief_view(to_string(id), to_string(sweep.state), {},
                                  sweep.ending.value_or(SweepEnding{}).message);
       });
@@ -134,6 +134,7 @@ Task<Json> list_jobs(Call& call) {
                    {"revision", store.revision()}};
     Json& jobs = answer["jobs"] = Json::array();
     for (auto& [id, view] : views) jobs.push_back(std::move(view));
+    api::add_distinctions(jobs);
     return answer;
   });
 }
@@ -155,7 +156,7 @@ Task<Json> show_job(Call& call) {
 }
 
 Task<Json> list_sweeps(Call& call) {
-  std::map<SweepId, std::string> statuses;
+  std::map<SweepId, api::SweepStatus> statuses;
   for (const Sweep* sweep : call.engine.scheduler().sweeps()) statuses[sweep->id] = call.status_of(sweep->id);
   co_return co_await call.read([&](store::Store& store) {
     Json sweeps = Json::array();
@@ -167,7 +168,7 @@ Task<Json> list_sweeps(Call& call) {
 
 Task<Json> show_sweep(Call& call) {
   const SweepId id = sweep_id_from(call.id);
-  const std::string status = call.status_of(id);
+  const api::SweepStatus status = call.status_of(id);
   co_return co_await call.read(
       [&](store::Store& store) { return call.stored_view(store, stored_sweep(store, id), status); });
 }

@@ -10,9 +10,9 @@
 
 namespace gpuherd::exec {
 
-/// Runs attempts somewhere. It answers with events: any number of `Reported`, `Progressed`, `Measured`,
-/// `Recovered` and `Noted`, then one `Ended`, for each attempt that it starts or adopts. None of its calls
-/// blocks.
+/// Runs attempts somewhere. It answers with events: any number of `Reported`, `Progressed`, `Counted`,
+/// `Measured`, `Recovered` and `Noted`, then one `Ended`, for each attempt that it starts or adopts. None of
+/// its calls blocks.
 class Executor {
  public:
   using Sink = std::function<void(core::Event)>;

@@ -61,6 +61,7 @@ void History::add(const keeper::Entry& entry) {
         summary_.add(progress);
         done_ = progress.done;
         total_ = progress.total;
+        overall_ = progress.overall.value_or(output::Count{done_, total_});
         changed_ = true;
       });
 }
@@ -104,8 +105,11 @@ std::vector<core::Event> History::take_news(core::JobId job) {
     news.emplace_back(core::event::Noted{job, std::move(note)});
   if (std::exchange(recovered_, false)) news.emplace_back(core::event::Recovered{job});
   if (milestone_) news.emplace_back(core::event::Progressed{job, *milestone_});
+  if (overall_.done && overall_.total)
+    news.emplace_back(core::event::Counted{job, *overall_.done, *overall_.total});
   if (use_) news.emplace_back(core::event::Measured{job, *use_});
   milestone_.reset();
+  overall_ = {};
   use_.reset();
   return news;
 }

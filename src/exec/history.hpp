@@ -31,7 +31,8 @@ class History {
   /// The reports of the followed metric that have come since the last call.
   std::vector<search::CurvePoint> take_curve() { return std::exchange(curve_, {}); }
 
-  /// The notes, a recovery, and the latest milestone and measurement, that have come since the last call.
+  /// The notes, a recovery, and the latest milestone, count and measurement, that have come since the last
+  /// call.
   std::vector<core::Event> take_news(core::JobId job);
 
   /// For a record that will get no more entries. `silence` is why a job that started has no exit.
@@ -53,6 +54,7 @@ class History {
   std::vector<std::string> notes_;
   bool recovered_ = false;
   std::optional<core::Milestone> milestone_;
+  output::Count overall_;
   std::optional<core::HostUse> use_;
   std::optional<Bytes> peak_ram_;
 

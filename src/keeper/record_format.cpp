@@ -126,10 +126,13 @@ Json entry_json(const Entry& entry) {
       [](const Stopping& it) { return Json{{"entry", "stopping"}, {"cause", stop_cause_names[it.cause]}}; },
       [](const Report& it) { return report_json(it, Source::log); },
       [](const Progress& it) {
-        return Json{{"entry", "progress"},
-                    {"done", or_null(it.done)},
-                    {"total", or_null(it.total)},
-                    {"values", values_json(it.values)}};
+        Json entry{{"entry", "progress"},
+                   {"done", or_null(it.done)},
+                   {"total", or_null(it.total)},
+                   {"values", values_json(it.values)}};
+        if (it.overall)
+          entry["overall"] = {{"done", or_null(it.overall->done)}, {"total", or_null(it.overall->total)}};
+        return entry;
       },
       [](const Exited& it) {
         return Json{{"entry", "exited"},
@@ -154,14 +157,19 @@ StopCause stop_cause_from(const std::string& name) {
   return stop_cause_names.find(name).value_or(StopCause::asked);
 }
 
+output::Count count_from(const Json& it) {
+  return {optional_member<std::int64_t>(it, "done"), optional_member<std::int64_t>(it, "total")};
+}
+
 std::optional<Entry> entry_from(const Json& it) {
   const auto& kind = it.at("entry").get_ref<const std::string&>();
   if (kind == "report") {
     return Report{values_from(it), optional_member<double>(it, "step"), it.value("final", false)};
   }
   if (kind == "progress") {
-    return Progress{optional_member<std::int64_t>(it, "done"), optional_member<std::int64_t>(it, "total"),
-                    values_from(it)};
+    const output::Count count = count_from(it);
+    return Progress{count.done, count.total, values_from(it),
+                    it.contains("overall") ? std::optional(count_from(it.at("overall"))) : std::nullopt};
   }
   if (kind == "milestone") return Milestone{it.at("series"), it.at("count"), time_from(it)};
   if (kind == "usage") return Usage{it.at("ram"), it.at("cores"), it.at("busy")};

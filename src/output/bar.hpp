@@ -4,12 +4,9 @@
 #include <optional>
 #include <string_view>
 
-namespace gpuherd::output {
+#include "output/report.hpp"
 
-struct Count {
-  std::optional<std::int64_t> done{};
-  std::optional<std::int64_t> total{};
-};
+namespace gpuherd::output {
 
 /// A frame of tqdm's: `DESCRIPTION: 28%|██   | 12/43 [00:01<00:03, 9.5it/s, POSTFIX]`.
 struct Bar {

@@ -53,7 +53,10 @@ std::optional<Progress> LineReader::read_redraw(std::string_view frame) const {
   Count count = bar ? bar->count : find_count(line);
   if (!count.done) count = step_count(fields);
   if (!count.done && fields.values.empty()) return std::nullopt;
-  return Progress{count.done, count.total, std::move(fields.values)};
+  Progress progress{count.done, count.total};
+  if (bar && bar_epoch(line)) progress.overall = before(step_count(fields));
+  progress.values = std::move(fields.values);
+  return progress;
 }
 
 Fields LineReader::read_bar_fields(const Bar& bar) const {
@@ -74,6 +77,10 @@ void LineReader::apply_regex(std::string_view line, Fields& fields) const {
 Report as_report(Fields fields) {
   return {.values = std::move(fields.values),
           .step = fields.step ? std::optional(fields.step->amount) : std::nullopt};
+}
+
+Count before(Count begun) {
+  return {begun.done ? std::optional(*begun.done - 1) : std::nullopt, begun.total};
 }
 
 Count step_count(const Fields& fields) {

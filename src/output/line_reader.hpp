@@ -44,4 +44,7 @@ Report as_report(Fields fields);
 /// The step as a count, such as `Epoch 3/10` gives.
 Count step_count(const Fields& fields);
 
+/// What is finished when the step `begun` begins.
+Count before(Count begun);
+
 }  // namespace gpuherd::output

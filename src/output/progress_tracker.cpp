@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "output/terminal_codes.hpp"
 #include "output/values.hpp"
 
 namespace gpuherd::output {
@@ -14,10 +15,28 @@ bool says_the_same(const Progress& a, const Progress& b) {
   const auto alike = [](const Value& x, const Value& y) {
     return x == y || (x.name == y.name && std::isnan(x.number) && std::isnan(y.number));
   };
-  return a.done == b.done && a.total == b.total && std::ranges::equal(a.values, b.values, alike);
+  return a.done == b.done && a.total == b.total && a.overall == b.overall &&
+         std::ranges::equal(a.values, b.values, alike);
 }
 
 }  // namespace
+
+void ProgressTracker::on_redraw(std::string_view frame) {
+  if (!frame.ends_with(cursor_up)) {
+    outer_bar_.reset();
+  } else if (!outer_bar_) {
+    read_unread();
+    outer_bar_ = latest_.overall.value_or(Count{latest_.done, latest_.total});
+  }
+  unread_ = frame;
+}
+
+void ProgressTracker::on_step(Count step, bool has_result) {
+  if (!step.done) return;
+  on_count(step);
+  if (step.total || !stepped_ || !stepped_->total) stepped_ = has_result ? step : before(step);
+  if (step.total && !has_result) latest_.overall = stepped_;
+}
 
 void ProgressTracker::on_count(Count count) {
   if (!count.done) return;
@@ -34,9 +53,19 @@ void ProgressTracker::on_report(const Report& report) {
 std::optional<Progress> ProgressTracker::take(std::string_view drawing) {
   read_unread();
   Progress current = reader_.read_redraw(drawing).value_or(latest_);
-  if (says_the_same(current, taken_) || current == Progress{}) return std::nullopt;
+  if (current == Progress{}) return std::nullopt;
+  current.overall = loop_around(current);
+  if (says_the_same(current, taken_)) return std::nullopt;
   taken_ = current;
   return current;
+}
+
+std::optional<Count> ProgressTracker::loop_around(const Progress& progress) const {
+  if (outer_bar_ && outer_bar_->total && outer_bar_->total != progress.total) return outer_bar_;
+  std::optional<Count> around = progress.overall;
+  if ((!around || !around->total) && stepped_ && stepped_->total != progress.total) around = stepped_;
+  // The bar of the only epoch is the whole.
+  return around && around->total == 1 ? std::nullopt : around;
 }
 
 void ProgressTracker::read_unread() {

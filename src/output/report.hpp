@@ -35,12 +35,23 @@ struct Report {
   bool operator==(const Report&) const = default;
 };
 
+/// A place in a loop: `12/43`.
+struct Count {
+  std::optional<std::int64_t> done{};
+  std::optional<std::int64_t> total{};
+
+  bool operator==(const Count&) const = default;
+};
+
 /// How far a job has come, from the latest redraw of a bar or a line that only gives a step.
 struct Progress {
   std::optional<std::int64_t> done{};
   std::optional<std::int64_t> total{};
   /// What the redraw showed beside the bar.
   std::vector<Value> values{};
+  /// What it has finished of its outermost loop, where `done` and `total` do not say that: `Epoch 3/10`
+  /// above or before a bar gives 2 of 10.
+  std::optional<Count> overall{};
 
   bool operator==(const Progress&) const = default;
 };

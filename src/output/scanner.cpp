@@ -107,7 +107,7 @@ class Scanner::Reader {
     keep(line);
 
     const Count step = step_count(fields);
-    if (fields.values.empty() || step.total) progress_.on_count(step);
+    if (fields.values.empty() || step.total) progress_.on_step(step, !fields.values.empty());
     if (redrawn) progress_.on_count(find_count(line));
     if (fields.values.empty() && !fields.step) return;
     Report report = as_report(std::move(fields));

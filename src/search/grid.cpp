@@ -1,6 +1,9 @@
 #include "search/grid.hpp"
 
+#include <algorithm>
 #include <utility>
+
+#include "search/additions.hpp"
 
 namespace gpuherd::search {
 
@@ -77,6 +80,19 @@ bool Grid::start_pass() {
     }
     if (grown || !refined) return grown;
   }
+}
+
+std::optional<std::int64_t> grid_trials(const Config& config) {
+  if (config.method != Method::grid) return std::nullopt;
+  const Layout layout(root_of(config), GridOrder::as_written);
+  auto trials = static_cast<double>(std::max<std::size_t>(config.repeats.seeds.size(), 1));
+  for (const Dimension& dimension : layout.dimensions()) {
+    const std::optional<Integers>& range = dimension.integers;
+    if (dimension.block != 0 || (dimension.scale && !range)) return std::nullopt;
+    trials *= range ? static_cast<double>(range->high - range->low) + 1
+                    : static_cast<double>(dimension.weights.size());
+  }
+  return trials > max_exact_integer ? std::nullopt : std::optional(static_cast<std::int64_t>(trials));
 }
 
 }  // namespace gpuherd::search

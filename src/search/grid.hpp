@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <vector>
 
+#include "search/config.hpp"
 #include "search/layout.hpp"
 
 namespace gpuherd::search {
@@ -48,5 +50,9 @@ class Grid {
   std::vector<bool> reached_;  ///< Refining an axis that no point has would add passes, and no points.
   std::optional<Point> upcoming_;
 };
+
+/// How many trials a grid search has in all. Nothing for another method, or for a space with conditions or
+/// real numbers, whose size shows only by walking it.
+std::optional<std::int64_t> grid_trials(const Config& config);
 
 }  // namespace gpuherd::search

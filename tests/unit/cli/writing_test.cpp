@@ -77,13 +77,14 @@ TEST(JobTable, ShowsWhatEachJobHoldsOrWaitsFor) {
   const Json jobs = Json::parse(R"([
     {"id": 3, "name": "fit.py", "state": "running", "gpus": [0, 2], "vram_bytes": null,
      "reserved_vram_bytes": 8589934592, "started_at": "2030-01-01T00:00:00.000000Z",
-     "progress": {"done": 3, "total": 9}, "metrics": {"loss": 0.123456789}},
+     "progress": {"done": 3, "total": 9}, "main_metric": {"name": "loss", "value": 0.123456789},
+     "time_left_seconds": 7490, "utilization": 97, "distinction": "-k 2"},
     {"id": 14, "name": "score", "state": "waiting", "options": {"vram": "2147483648B"},
      "waiting": {"message": "no room"}}])");
   EXPECT_EQ(job_table(jobs, *parse_time("2030-01-01T00:01:05.000000Z")).render({}),
-            "ID  NAME    STATE    GPU  MEMORY  TIME  NOTE\n"
-            " 3  fit.py  running  0,2  ?/8G    1:05  3/9 loss=0.123457\n"
-            "14  score   waiting  -    2G      -     no room\n");
+            "ID  NAME         STATE    GPU  MEMORY  TIME  NOTE\n"
+            " 3  fit.py -k 2  running  0,2  ?/8G    1:05  3/9 loss=0.1235, 2h05m left, 97% GPU\n"
+            "14  score        waiting  -    2G      -     no room\n");
 }
 
 TEST(JobTable, ShowsASuspensionAndPutsFindingsFirst) {

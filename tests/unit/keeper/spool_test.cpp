@@ -37,6 +37,7 @@ TEST_F(Record, KeepsTheStoredFormatOfEveryEntry) {
       Stopping{StopCause::client_lost},
       Report{{{"z", 0.1}, {"a", infinity}, {"b", -infinity}}, 3, true},
       Progress{4, std::nullopt, {{"loss", 2}}},
+      Progress{4, 8, {}, output::Count{2, 10}},
       output::Milestone{2, 40, Time(6500ms)},
       Usage{1_KiB, 1.5, 1},
       Note{"No fence."},
@@ -58,6 +59,7 @@ TEST_F(Record, KeepsTheStoredFormatOfEveryEntry) {
 {"entry":"stopping","cause":"client_lost"}
 {"entry":"report","source":"log","values":{"z":0.1,"a":"inf","b":"-inf"},"step":3.0,"final":true}
 {"entry":"progress","done":4,"total":null,"values":{"loss":2.0}}
+{"entry":"progress","done":4,"total":8,"values":{},"overall":{"done":2,"total":10}}
 {"entry":"milestone","at_us":6500000,"series":2,"count":40}
 {"entry":"usage","ram":1024,"cores":1.5,"busy":1}
 {"entry":"note","text":"No fence."}

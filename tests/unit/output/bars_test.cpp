@@ -39,6 +39,26 @@ TEST(Bars, NestedOnesReportOnceAnEpochAmongPrintedLines) {
   EXPECT_EQ(progress(nested_tqdm), "2/2");
 }
 
+/// What a job that has written `output` has finished of its outermost loop.
+std::string overall(const std::string& output) {
+  Scanner scanner(Objective{});
+  scanner.feed(output);
+  const Progress progress = scanner.take_progress().value();
+  const Count count = progress.overall.value_or(Count{progress.done, progress.total});
+  return text_of(Progress{count.done, count.total});
+}
+
+TEST(Bars, TheLoopAroundOneIsKeptBesideIt) {
+  EXPECT_EQ(overall(bar("", 4, "loss=1")), "4/10");
+  EXPECT_EQ(overall("Epoch 3/20\n"), "2/20");
+  EXPECT_EQ(overall("Epoch 3/20\n" + bar("", 4, "loss=1")), "2/20");
+  EXPECT_EQ(overall("Epoch 3/20 acc=0.5\nEpoch 3: saved\n" + bar("", 4, "loss=1")), "3/20");
+  EXPECT_EQ(overall(bar("Epoch 3/20: ", 4, "loss=1")), "2/20");
+  EXPECT_EQ(overall(bar("Epoch 3: ", 4, "loss=1")), "2/?");
+  EXPECT_EQ(overall("Epoch 1/1\n" + bar("", 4, "loss=1")), "4/10");
+  EXPECT_EQ(overall("\r 35%|█ | 7/20 [00:01<00:02, 4.0it/s]\n" + bar("", 4, "loss=1") + "\x1b[A\n"), "7/20");
+}
+
 TEST(Bars, RedrawsAreProgressWithTheLatestValues) {
   Scanner scanner({});
   scanner.feed(bar("", 1, "loss=0.9") + bar("", 2, "loss=0.8"));
