@@ -27,7 +27,14 @@ Json card_view(const Card& card, const std::vector<const Job*>& running) {
     }
   }
   Json jobs = Json::array();
-  for (const Tenant& tenant : card.tenants) jobs.push_back(number(tenant.job));
+  Json tenants = Json::array();
+  for (const Tenant& tenant : card.tenants) {
+    jobs.push_back(number(tenant.job));
+    tenants.push_back({{"job", number(tenant.job)},
+                       {"reserved_bytes", tenant.reserved},
+                       {"used_bytes", or_null(tenant.used)},
+                       {"whole", tenant.whole}});
+  }
   Json processes = Json::array();
   for (const GpuProcess& process : reading.processes.value_or(std::vector<GpuProcess>()))
     processes.push_back(process_view(process));
@@ -47,6 +54,8 @@ Json card_view(const Card& card, const std::vector<const Job*>& running) {
           {"exclusive", reading.exclusive},
           {"busy", card.foreign.busy},
           {"jobs", std::move(jobs)},
+          {"tenants", std::move(tenants)},
+          {"foreign_bytes", card.foreign.memory},
           {"processes", std::move(processes)},
           {"findings", std::move(findings)},
           {"lists_processes", reading.processes.has_value()}};

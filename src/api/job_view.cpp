@@ -9,15 +9,9 @@ namespace {
 
 using namespace core;
 
-Json indices(const std::vector<Grant>& gpus) {
-  Json list = Json::array();
-  for (const Grant& grant : gpus) list.push_back(grant.index);
-  return list;
-}
-
 Json attempt_view(const Attempt& attempt, std::string log) {
   Object view(10);
-  view.add("gpus", indices(attempt.gpus));
+  view.add("gpus", indices_view(attempt.gpus));
   view.add("started_at", time_view(attempt.started_at));
   view.add("ended_at", time_view(attempt.ended_at));
   view.add("verdict", verdict_view(attempt.verdict));
@@ -54,6 +48,32 @@ void add_reports(Object& view, const Job& job) {
            reports.done ? Json{{"done", *reports.done}, {"total", or_null(reports.total)}} : Json());
 }
 
+std::span<const Constraint> constraints_of(const Job& job) {
+  return job.trial ? job.trial->criteria.constraints : std::span<const Constraint>();
+}
+
+Json constraints_view(const Job& job) {
+  Json list = Json::array();
+  for (const Constraint& constraint : constraints_of(job)) {
+    const std::optional<double> value = last_value(job.reports, constraint.metric);
+    list.push_back({{"constraint", to_string(constraint)},
+                    {"metric", constraint.metric},
+                    {"value", or_null(value)},
+                    {"met", value ? Json(constraint.violation(*value) <= 0) : Json()}});
+  }
+  return list;
+}
+
+}  // namespace
+
+Json name_view(const Job& job) { return job.request.name.empty() ? name_of(job.command) : job.request.name; }
+
+Json indices_view(const std::vector<Grant>& gpus) {
+  Json list = Json::array();
+  for (const Grant& grant : gpus) list.push_back(grant.index);
+  return list;
+}
+
 Json objectives_view(const Job& job) {
   const Reports& reports = job.reports;
   const std::vector<MetricSpec>& others = job.trial->criteria.objectives;
@@ -65,29 +85,17 @@ Json objectives_view(const Job& job) {
   return view;
 }
 
-void add_constraints(Object& view, const Job& job) {
-  std::span<const Constraint> constraints;
-  if (job.trial) constraints = job.trial->criteria.constraints;
-  Json list = Json::array();
-  bool any_broken = false;
+Json feasible_view(const Job& job) {
+  if (constraints_of(job).empty() || (job.state != JobState::succeeded && job.state != JobState::pruned))
+    return {};
   bool any_unknown = false;
-  for (const Constraint& constraint : constraints) {
+  for (const Constraint& constraint : constraints_of(job)) {
     const std::optional<double> value = last_value(job.reports, constraint.metric);
-    const bool is_met = value && constraint.violation(*value) <= 0;
-    list.push_back({{"constraint", to_string(constraint)},
-                    {"metric", constraint.metric},
-                    {"value", or_null(value)},
-                    {"met", value ? Json(is_met) : Json()}});
-    any_broken |= value && !is_met;
+    if (value && !(constraint.violation(*value) <= 0)) return false;
     any_unknown |= !value;
   }
-  const bool is_judged =
-      !constraints.empty() && (job.state == JobState::succeeded || job.state == JobState::pruned);
-  view.add("constraints", std::move(list));
-  view.add("feasible", is_judged && (any_broken || !any_unknown) ? Json(!any_broken) : Json());
+  return any_unknown ? Json() : Json(true);
 }
-
-}  // namespace
 
 Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
   const bool waiting = job.state == JobState::waiting;
@@ -102,7 +110,7 @@ Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
 
   Object view(42);
   view.add("id", number(job.id));
-  view.add("name", job.request.name.empty() ? name_of(job.command) : job.request.name);
+  view.add("name", name_view(job));
   view.add("distinction", Json());
   view.add("state", to_string(job.state));
   view.add("command", command_json(job.command));
@@ -112,7 +120,8 @@ Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
   add_trial(view, job);
   add_reports(view, job);
   view.add("objectives", job.trial ? objectives_view(job) : Json());
-  add_constraints(view, job);
+  view.add("constraints", constraints_view(job));
+  view.add("feasible", feasible_view(job));
   view.add("pruned_at_step", job.state == JobState::pruned && job.trial && job.trial->cut
                                  ? Json(job.trial->cut->step)
                                  : Json());
@@ -121,7 +130,7 @@ Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
   view.add("suspended", status.suspended);
   view.add("utilization", or_null(status.utilization));
   view.add("time_left_seconds", estimate_view(status.time_left));
-  view.add("gpus", indices(latest.gpus));
+  view.add("gpus", indices_view(latest.gpus));
   view.add("reserved_vram_bytes", latest.gpus.empty() ? Json() : Json(latest.gpus[0].reserved));
   view.add("vram_bytes", or_null(status.vram));
   view.add("peak_vram_bytes", or_null(latest.peak_vram));

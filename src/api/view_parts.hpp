@@ -23,6 +23,13 @@ inline Json verdict_view(std::optional<core::Verdict> verdict) {
   return verdict ? Json(to_string(*verdict)) : Json();
 }
 
+Json name_view(const core::Job& job);
+Json indices_view(const std::vector<core::Grant>& gpus);
+/// For a trial: the value of each objective, by name.
+Json objectives_view(const core::Job& job);
+/// Whether a trial meets its constraints. Null with none, or while that is unknown.
+Json feasible_view(const core::Job& job);
+
 inline Json finding_view(const core::Finding& finding) {
   return {{"kind", to_string(finding.kind)}, {"gpu", finding.gpu}, {"message", finding.message}};
 }

@@ -81,6 +81,7 @@ Command logs_command();
 Command ls_command();
 Command metrics_command();
 Command pause_command();
+Command portal_command();
 Command replay_command();
 Command resume_command();
 Command retry_command();

@@ -107,15 +107,17 @@ api::JobPaths Call::paths() const {
           .log = [&spool](JobId id, int attempt) { return spool.log({number(id), attempt}); }};
 }
 
-Json Call::live_view(const Job& job) const {
+api::JobStatus Call::status_of(const Job& job) const {
   const Scheduler& scheduler = engine.scheduler();
   api::JobStatus status{.vram = scheduler.machine().use_of(job.id),
                         .suspended = scheduler.is_suspended(job.id),
                         .utilization = scheduler.utilization_of(job.id),
                         .time_left = scheduler.time_left_of(job.id, {wall_now(), steady_now()})};
   if (job.state == JobState::waiting) status.wait = scheduler.wait_of(job.id);
-  return api::job_view(job, paths(), status);
+  return status;
 }
+
+Json Call::live_view(const Job& job) const { return api::job_view(job, paths(), status_of(job)); }
 
 Json Call::stored_view(const Job& job) const { return api::job_view(job, paths()); }
 
@@ -123,6 +125,28 @@ Json Call::stored_view(store::Store& store, const Sweep& sweep, const api::Sweep
   const store::SweepSummary summary = store.summary(sweep);
   return api::sweep_view(sweep, status, summary.counts, summary.best ? stored_view(*summary.best) : Json(),
                          summary.best_point);
+}
+
+Json Call::stored_views(store::Store& store, const std::vector<Sweep>& sweeps,
+                        const SweepStatuses& statuses) const {
+  Json views = Json::array();
+  for (const Sweep& sweep : sweeps)
+    views.push_back(
+        stored_view(store, sweep, statuses.contains(sweep.id) ? statuses.at(sweep.id) : api::SweepStatus{}));
+  return views;
+}
+
+Json Call::cards_view() const {
+  const Scheduler& scheduler = engine.scheduler();
+  std::vector<const Job*> running;
+  for (const JobId job : scheduler.machine().jobs()) running.push_back(scheduler.job(job));
+  return api::gpus_view(scheduler.machine().resources(), running);
+}
+
+Call::SweepStatuses Call::sweep_statuses() const {
+  SweepStatuses statuses;
+  for (const Sweep* sweep : engine.scheduler().sweeps()) statuses[sweep->id] = status_of(sweep->id);
+  return statuses;
 }
 
 api::SweepStatus Call::status_of(SweepId sweep) const {

@@ -72,12 +72,21 @@ class Call {
   /// The same for a sweep; `status` is what the scheduler said of it, if it is live.
   [[nodiscard]] Json stored_view(store::Store& store, const core::Sweep& sweep,
                                  const api::SweepStatus& status) const;
+  using SweepStatuses = std::map<core::SweepId, api::SweepStatus>;
+  [[nodiscard]] Json stored_views(store::Store& store, const std::vector<core::Sweep>& sweeps,
+                                  const SweepStatuses& statuses) const;
+  /// The cards, as they were last read.
+  [[nodiscard]] Json cards_view() const;
+
+  /// What the scheduler knows, for a view that is made on another thread.
+  [[nodiscard]] api::JobStatus status_of(const core::Job& job) const;
   [[nodiscard]] api::SweepStatus status_of(core::SweepId sweep) const;
+  [[nodiscard]] SweepStatuses sweep_statuses() const;
+  [[nodiscard]] api::JobPaths paths() const;
 
  private:
   using Visit = void (store::Worker::*)(store::Worker::Work, store::Worker::Done);
   Task<std::monostate> visit_store(Visit visit, const std::function<void(store::Store&)>& work);
-  [[nodiscard]] api::JobPaths paths() const;
 };
 
 /// These two refuse an id that names nothing.

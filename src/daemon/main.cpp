@@ -16,9 +16,14 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/socket.hpp"
+#include "daemon/caches.hpp"
 #include "daemon/engine.hpp"
 #include "daemon/http_server.hpp"
+#include "daemon/live_feed.hpp"
+#include "daemon/portal.hpp"
 #include "daemon/router.hpp"
+#include "daemon/sideline.hpp"
+#include "daemon/usage_log.hpp"
 
 namespace gpuherd::daemon {
 namespace {
@@ -80,7 +85,14 @@ Status serve(Fd& greeting) {
   Loop loop;
   loop.on_signal({SIGTERM, SIGINT}, [&] { loop.stop(); });
   const std::unique_ptr<Engine> engine = GPUHERD_TRY(Engine::open(loop, home, settings));
-  const Services services{.loop = loop, .home = home, .engine = *engine};
+  Caches caches(loop, engine->spool());
+  LiveFeed feed(loop);
+  Portal portal(loop, home);
+  Sidelines sidelines(loop);  // Their threads end before what they use.
+  UsageLog usage(*engine, sidelines.glances);
+  const Services services{loop, home, *engine, sidelines, caches, usage, feed, portal};
+  engine->observe(usage);
+  engine->observe(feed);
   GPUHERD_TRY(engine->start());
   const HttpServer server(loop, GPUHERD_TRY(listen_at(home.socket(), SOCK_STREAM)),
                           {.max_body = 64_MiB, .owner_only = true},

@@ -19,9 +19,29 @@ Task<Json> list_jobs(Call& call);
 Task<Json> show_job(Call& call);
 Task<Json> list_sweeps(Call& call);
 Task<Json> show_sweep(Call& call);
-Task<Json> sweep_results(Call& call);
-Task<Json> sweep_points(Call& call);
 Task<Json> wait(Call& call);
+
+// routes_results.cpp: a sweep's trials, taken together.
+Task<HttpReply> sweep_results(Call& call);
+Task<HttpReply> sweep_points(Call& call);
+Task<HttpReply> sweep_board(Call& call);
+Task<HttpReply> sweep_export(Call& call);
+
+// routes_watch.cpp: the whole machine, for those who keep looking.
+Task<HttpReply> overview(Call& call);
+Task<HttpReply> live(Call& call);
+Task<HttpReply> ended(Call& call);
+Task<HttpReply> history(Call& call);
+Task<HttpReply> timeline(Call& call);
+
+// routes_spool.cpp: what attempts have written.
+Task<HttpReply> log(Call& call);
+Task<HttpReply> job_curves(Call& call);
+Task<HttpReply> curves(Call& call);
+
+// routes_portal.cpp: the port.
+Task<Json> open_portal(Call& call);
+Task<Json> close_portal(Call& call);
 
 // routes_change.cpp: changes to what is there.
 Task<Json> stop_daemon(Call& call);

@@ -1,12 +1,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <limits>
 
-#include "api/result_views.hpp"
 #include "base/overloaded.hpp"
-#include "base/text.hpp"
 #include "base/version.hpp"
+#include "daemon/query.hpp"
 #include "daemon/routes.hpp"
 
 namespace gpuherd::daemon::route {
@@ -15,26 +13,15 @@ namespace {
 using namespace core;
 
 constexpr std::int64_t recent_jobs = 20;
-constexpr std::int64_t usual_top = 10;
 /// A client that has gone is not noticed while it waits, so no wait lasts longer.
 constexpr std::int64_t max_wait_ms = 30'000;
-
-SweepId sweep_id_from(std::string_view text) {
-  if (const std::optional<SweepId> id = parse_sweep_id(text)) return *id;
-  throw Refusal{bad_input("'{}' is not a sweep's id; those are s1, s2…", printable(clipped(text, 40)))};
-}
-
-Refusal bad_query(std::string_view key, std::string_view text) {
-  return {
-      bad_input("the query cannot have {}={}", printable(clipped(key, 40)), printable(clipped(text, 40)))};
-}
 
 struct JobFilter {
   bool all = false;
   std::optional<JobState> state;
   std::optional<SweepId> sweep;
   std::int64_t since = 0;
-  std::int64_t max_waiting = std::numeric_limits<std::int64_t>::max();
+  std::int64_t max_waiting = 0;
 
   [[nodiscard]] bool keeps(const Job& job) const {
     return (!state || job.state == state) && (!sweep || job.sweep() == sweep);
@@ -42,22 +29,13 @@ struct JobFilter {
 };
 
 JobFilter filter_from(const Call& call) {
-  JobFilter filter;
-  for (const auto& [key, text] : call.query) {
-    const std::optional<std::int64_t> count = parse_integer(text);
-    if (key == "state") {
-      filter.state = need(parse_job_state(text));
-    } else if (key == "sweep") {
-      filter.sweep = sweep_id_from(text);
-    } else if (key == "all") {
-      filter.all = text != "0" && text != "false";
-    } else if ((key == "since" || key == "max_waiting") && count >= 0) {
-      (key == "since" ? filter.since : filter.max_waiting) = *count;
-    } else {
-      throw bad_query(key, text);
-    }
-  }
-  return filter;
+  const Query query(call, {"all", "state", "sweep", "since", "max_waiting"});
+  const std::optional<std::string_view> sweep = query.text("sweep");
+  return {.all = query.flag("all"),
+          .state = query.state(),
+          .sweep = sweep ? std::optional(sweep_id_from(*sweep)) : std::nullopt,
+          .since = query.number("since").value_or(0),
+          .max_waiting = query.number("max_waiting").value_or(INT64_MAX)};
 }
 
 std::vector<Job> ended_jobs(store::Store& store, const JobFilter& filter) {
@@ -111,10 +89,7 @@ Task<Json> describe_daemon(Call& call) {
 
 Task<Json> gpus(Call& call) {
   co_await call.fresh_reading();
-  const Scheduler& scheduler = call.engine.scheduler();
-  std::vector<const Job*> running;
-  for (const JobId id : scheduler.machine().jobs()) running.push_back(scheduler.job(id));
-  co_return api::gpus_view(scheduler.machine().resources(), running);
+  co_return call.cards_view();
 }
 
 Task<Json> list_jobs(Call& call) {
@@ -140,13 +115,15 @@ Task<Json> list_jobs(Call& call) {
 }
 
 Task<Job> job_in_path(Call& call) {
-  std::optional<JobId> id = parse_job_id(call.id);
-  if (call.id == "latest") id = co_await call.read([](store::Store& store) { return store.last_job(); });
-  if (!id)
-    throw Refusal{bad_input("'{}' is not a job's id; those are 1, 2…", printable(clipped(call.id, 40)))};
+  JobId id{};
+  if (call.id == "latest") {
+    id = co_await call.read([](store::Store& store) { return store.last_job(); });
+  } else {
+    id = job_id_from(call.id);
+  }
   if (id == JobId{}) throw Refusal{not_found("there is no job yet; `gpuherd submit` queues one")};
-  if (const Job* live = call.engine.scheduler().job(*id)) co_return *live;
-  co_return co_await call.read([&](store::Store& store) { return stored_job(store, *id); });
+  if (const Job* live = call.engine.scheduler().job(id)) co_return *live;
+  co_return co_await call.read([&](store::Store& store) { return stored_job(store, id); });
 }
 
 Task<Json> show_job(Call& call) {
@@ -156,13 +133,9 @@ Task<Json> show_job(Call& call) {
 }
 
 Task<Json> list_sweeps(Call& call) {
-  std::map<SweepId, api::SweepStatus> statuses;
-  for (const Sweep* sweep : call.engine.scheduler().sweeps()) statuses[sweep->id] = call.status_of(sweep->id);
+  const Call::SweepStatuses statuses = call.sweep_statuses();
   co_return co_await call.read([&](store::Store& store) {
-    Json sweeps = Json::array();
-    for (const Sweep& sweep : store.sweeps(/*live_only=*/false))
-      sweeps.push_back(call.stored_view(store, sweep, statuses[sweep.id]));
-    return sweeps;
+    return call.stored_views(store, store.sweeps(/*live_only=*/false), statuses);
   });
 }
 
@@ -171,25 +144,6 @@ Task<Json> show_sweep(Call& call) {
   const api::SweepStatus status = call.status_of(id);
   co_return co_await call.read(
       [&](store::Store& store) { return call.stored_view(store, stored_sweep(store, id), status); });
-}
-
-Task<Json> sweep_results(Call& call) {
-  const SweepId id = sweep_id_from(call.id);
-  std::optional<std::int64_t> top = usual_top;
-  for (const auto& [key, text] : call.query) {
-    top = parse_integer(text);
-    if (key != "top" || !top || *top < 0) throw bad_query(key, text);
-  }
-  co_return co_await call.read([&](store::Store& store) {
-    return api::results_view(*stored_sweep(store, id).spec, store.trials(id), static_cast<std::size_t>(*top));
-  });
-}
-
-Task<Json> sweep_points(Call& call) {
-  const SweepId id = sweep_id_from(call.id);
-  for (const auto& [key, text] : call.query) throw bad_query(key, text);
-  co_return co_await call.read(
-      [&](store::Store& store) { return api::points_view(*stored_sweep(store, id).spec, store.trials(id)); });
 }
 
 Task<Json> wait(Call& call) {

@@ -5,13 +5,23 @@
 
 namespace gpuherd::daemon {
 
+class Caches;
 class Engine;
+class LiveFeed;
+class Portal;
+class UsageLog;
+struct Sidelines;
 
 /// The parts of the daemon that routes may use. main.cpp owns them.
 struct Services {
   Loop& loop;
   const Home& home;
   Engine& engine;
+  Sidelines& sidelines;
+  Caches& caches;
+  UsageLog& usage;
+  LiveFeed& feed;
+  Portal& portal;
 };
 
 }  // namespace gpuherd::daemon

@@ -160,6 +160,9 @@ class RecordReader {
   /// The same stretch of the file as whole lines, for those who need more than `Entry` holds.
   Result<std::vector<std::string>> read_lines();
 
+  /// Goes on from the same place in a file that has been renamed.
+  void follow_to(std::string path) { path_ = std::move(path); }
+
   /// Whether the last read reached the end of the file.
   [[nodiscard]] bool at_end() const { return at_end_; }
 

@@ -38,6 +38,8 @@ std::string Spool::record(AttemptKey key) const { return strfmt("{}/{}.record", 
 
 std::string Spool::log(AttemptKey key) const { return strfmt("{}/{}.log", shelf(key.job), key); }
 
+std::string Spool::usage(AttemptKey key) const { return strfmt("{}/{}.usage", shelf(key.job), key); }
+
 std::string Spool::job_folder(std::int64_t job) const { return strfmt("{}/{}", shelf(job), job); }
 
 std::string Spool::sweep_folder(std::int64_t sweep) const { return strfmt("{}/sweeps/s{}", state_, sweep); }

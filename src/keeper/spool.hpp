@@ -44,6 +44,8 @@ class Spool {
   /// Where the daemon moves a record once the attempt's end is committed.
   [[nodiscard]] std::string record(AttemptKey key) const;
   [[nodiscard]] std::string log(AttemptKey key) const;
+  /// What the attempt held of its cards over time. The daemon writes it.
+  [[nodiscard]] std::string usage(AttemptKey key) const;
   /// GPUHERD_JOB_DIR, which lasts across attempts.
   [[nodiscard]] std::string job_folder(std::int64_t job) const;
 

@@ -31,6 +31,13 @@ JobState state_named(std::string_view name) {
 
 }  // namespace
 
+Job JobRow::parse() const {
+  Job job = read_job(body);
+  job.id = id;
+  job.context = context;
+  return job;
+}
+
 Store::Store(Database& database)
     : database_(database), revision_(database.integer("SELECT max(revision) FROM jobs")) {}
 
@@ -163,6 +170,42 @@ std::vector<Job> Store::trials_ended_since(SweepId sweep, std::int64_t revision)
                                  number(sweep), revision));
 }
 
+std::vector<JobRow> Store::rows_in(Rows rows) {
+  std::vector<JobRow> found;
+  while (rows.next()) {
+    found.push_back(
+        {JobId{rows.integer(0)}, std::nullopt, context(rows.integer(1)), std::string(rows.text(2))});
+    if (const std::int64_t revision = rows.integer(3); revision != 0) found.back().revision = revision;
+  }
+  return found;
+}
+
+std::vector<JobRow> Store::rows_of(const std::vector<JobId>& ids) {
+  std::vector<JobRow> found;
+  for (const JobId id : ids) {
+    std::ranges::move(
+        rows_in(database_.query("SELECT id, context, body, revision FROM jobs WHERE id = ?", number(id))),
+        std::back_inserter(found));
+  }
+  return found;
+}
+
+std::vector<JobRow> Store::ended_rows(const EndedFilter& filter) {
+  const auto state = filter.state ? std::optional(to_string(*filter.state)) : std::nullopt;
+  return rows_in(database_.query(
+      "SELECT id, context, body, revision FROM jobs WHERE revision > ? AND revision < ? AND state = "
+      "coalesce(?, state) ORDER BY revision DESC LIMIT ?",
+      filter.after, filter.before, state, filter.limit));
+}
+
+std::vector<JobRow> Store::changed_trials(SweepId sweep, std::int64_t revision) {
+  // With OR, SQLite would visit every trial of the sweep.
+  return rows_in(database_.query(
+      "SELECT id, context, body, revision FROM jobs WHERE sweep = ?1 AND revision > ?2 UNION ALL "
+      "SELECT id, context, body, revision FROM jobs WHERE sweep = ?1 AND revision IS NULL",
+      number(sweep), revision));
+}
+
 std::vector<Sweep> Store::sweeps_in(Rows rows) {
   std::vector<Sweep> sweeps;
   while (rows.next()) {
@@ -185,6 +228,13 @@ std::vector<Sweep> Store::sweeps(bool live_only) {
       database_.query("SELECT id, context, sweeps.body, specs.body FROM sweeps JOIN specs ON sweep = id "
                       "WHERE NOT (? AND ended) ORDER BY id",
                       std::int64_t{live_only}));
+}
+
+std::vector<Sweep> Store::recent_sweeps(std::int64_t count) {
+  return sweeps_in(
+      database_.query("SELECT id, context, sweeps.body, specs.body FROM sweeps JOIN specs ON sweep = id "
+                      "WHERE NOT ended OR id > (SELECT max(id) FROM sweeps) - ? ORDER BY id",
+                      count));
 }
 
 SweepSummary Store::summary(const Sweep& sweep) {

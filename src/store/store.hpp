@@ -19,6 +19,27 @@ struct SweepSummary {
   std::optional<core::Contender> best_point;  ///< With repeats, the one that `best` stands for.
 };
 
+/// A job as it is stored. Parsing takes most of a query's time, so those who want thousands do it on a
+/// thread of their own, and leave the store's free for the commits that trials wait for.
+struct JobRow {
+  core::JobId id{};
+  std::optional<std::int64_t> revision;  ///< Set once it has ended.
+  std::shared_ptr<const core::Context> context;
+  std::string body;
+
+  [[nodiscard]] core::Job parse() const;
+};
+
+struct EndedFilter {
+  std::int64_t after = 0;  ///< These two are revisions.
+  std::int64_t before = INT64_MAX;
+  std::optional<core::JobState> state;
+  std::int64_t limit = 0;
+};
+
+/// A job that ends after `time` has a higher revision than this.
+constexpr std::int64_t revision_before(Time time) { return time.time_since_epoch().count() - 1; }
+
 /// The queries. Only `Worker` has one, and it catches what they throw.
 class Store {
  public:
@@ -42,11 +63,19 @@ class Store {
   std::vector<core::Job> ended_jobs(std::optional<core::JobState> state);
   std::vector<core::Job> trials(core::SweepId sweep);
   std::vector<core::Job> trials_ended_since(core::SweepId sweep, std::int64_t revision);
+  /// Of those that exist.
+  std::vector<JobRow> rows_of(const std::vector<core::JobId>& ids);
+  /// The latest to end first.
+  std::vector<JobRow> ended_rows(const EndedFilter& filter);
+  /// The trials that are unfinished, or ended after `revision`.
+  std::vector<JobRow> changed_trials(core::SweepId sweep, std::int64_t revision);
   /// Every job that ends from now on has a higher one.
   [[nodiscard]] std::int64_t revision() const { return revision_; }
 
   std::optional<core::Sweep> sweep(core::SweepId id);
   std::vector<core::Sweep> sweeps(bool live_only);
+  /// The live ones, and the newest `count`.
+  std::vector<core::Sweep> recent_sweeps(std::int64_t count);
   SweepSummary summary(const core::Sweep& sweep);
 
   /// Old lessons make way for new ones.
@@ -68,6 +97,7 @@ class Store {
   SharedContext context(std::int64_t id);
   void cache(std::int64_t id, const SharedContext& context);
   std::vector<core::Job> jobs_in(Rows rows);
+  std::vector<JobRow> rows_in(Rows rows);
   std::vector<core::Sweep> sweeps_in(Rows rows);
 
   Database& database_;
