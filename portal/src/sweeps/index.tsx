@@ -1,4 +1,2 @@
-import { PageHead } from "../ui/Panel";
-
-export const SweepList = () => <PageHead title="Sweeps" />;
-export const SweepPage = ({ id }: { id: string }) => <PageHead title={id} />;
+export { SweepList } from "./SweepList";
+export { SweepPage } from "./SweepPage";
