@@ -1,3 +1,4 @@
+import shutil
 import signal
 
 import pytest
@@ -23,3 +24,11 @@ def herd(tmp_path):
     herd = harness.Herd(tmp_path)
     yield herd
     herd.close()
+
+
+@pytest.fixture
+def roomy_herd(herd):
+    """pytest keeps the folders of its last runs, which must not hold a gibibyte each."""
+    yield herd
+    herd.close()
+    shutil.rmtree(herd.home)

@@ -1,7 +1,6 @@
 """Metrics and progress, read from what real programs print while they run."""
 
 import re
-import shutil
 import sys
 import textwrap
 
@@ -117,14 +116,6 @@ def bytes_read_by(herd, *arguments):
     """The command's output, and all that it read: a shell's count includes its ended children."""
     done = herd.execute(["sh", "-c", '"$@"; cat /proc/$$/io >&2', "sh", *herd.launcher, *arguments])
     return done.stdout, int(re.search(r"rchar: (\d+)", done.stderr)[1])
-
-
-@pytest.fixture
-def roomy_herd(herd):
-    """pytest keeps the folders of its last runs, which must not hold a gibibyte each."""
-    yield herd
-    herd.close()
-    shutil.rmtree(herd.home)
 
 
 def test_a_gibibyte_of_redrawn_bar_costs_no_memory_and_the_metric_after_it_is_read(roomy_herd):

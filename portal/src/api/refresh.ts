@@ -10,7 +10,7 @@ export interface Refreshed<T> {
 
 /**
  * Calls `load` now and after each live frame, but never while the last call is running, the tab is hidden
- * or `minIntervalMs` has not passed. Frames that came meanwhile cause one more call.
+ * or `minIntervalMs` has not passed. Frames that came meanwhile cause one more call. `refresh` counts as one.
  *
  * `load` gets its last result, to ask only for what changed. It returns that same object if nothing did.
  * When `key` changes or the component leaves, the call is aborted and the result forgotten.
@@ -19,7 +19,8 @@ export function useRefresh<T>(
   key: string,
   load: (signal: AbortSignal, previous: T | undefined) => T | Promise<T>,
   minIntervalMs = 250,
-): Refreshed<T> {
+): Refreshed<T> & { refresh: () => void } {
+  const trigger = useRef(() => {});
   const [state, setState] = useState<Refreshed<T> & { key: string }>({ key });
   const latestLoad = useRef(load);
   latestLoad.current = load;
@@ -58,6 +59,7 @@ export function useRefresh<T>(
     }
 
     const unsubscribe = overview.subscribe(refresh);
+    trigger.current = refresh;
     refresh();
     return () => {
       unsubscribe();
@@ -65,5 +67,5 @@ export function useRefresh<T>(
     };
   }, [key]);
 
-  return state.key === key ? state : {};
+  return { ...(state.key === key && state), refresh: () => trigger.current() };
 }

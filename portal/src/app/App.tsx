@@ -10,7 +10,7 @@ import { JobsPage } from "../jobs/JobsPage";
 import { href, useRoute, useTitle } from "../router";
 import { useSignal } from "../signal";
 import { SweepList, SweepPage } from "../sweeps";
-import { ActionFailure } from "../ui/Controls";
+import { ActionFailure, Confirmation } from "../ui/Controls";
 import { Empty, Notice } from "../ui/Panel";
 import { Disconnected } from "./Disconnected";
 import { Header } from "./Header";
@@ -73,6 +73,7 @@ export function App() {
         {/* Another token may be another daemon, of which nothing that a page has gathered is true. */}
         {known && <Page key={`${token()} ${place}`} path={path} />}
       </main>
+      <Confirmation />
       <ActionFailure />
     </>
   );

@@ -65,3 +65,15 @@ export function Progress({ label, value, pending = 0, tone = "info" }: ProgressP
 export const Swatch = ({ color }: { color: string }) => (
   <i class="swatch" style={{ background: `var(${color})` }} />
 );
+
+export function Legend({ items }: { items: { label: string; color: string }[] }) {
+  return (
+    <ul class="row legend">
+      {items.map(({ label, color }) => (
+        <li key={label}>
+          <Swatch color={color} /> {label}
+        </li>
+      ))}
+    </ul>
+  );
+}

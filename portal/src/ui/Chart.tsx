@@ -134,9 +134,14 @@ export function LineChart(props: LineChartProps) {
         size: 22,
         space: 70,
         grid: { show: false },
+        // A label is centred on its mark, so one at the very end would be cut off.
+        filter: (plot, splits) =>
+          splits.map((at) =>
+            isTime && plot.bbox.width / devicePixelRatio - plot.valToPos(at, "x") < 12 ? null : at,
+          ),
         ...(isTime && {
           incrs: CLOCK_STEPS,
-          values: (_, splits, __, ___, step) => splits.map((at) => format.clock(at, step < 60)),
+          values: (_, splits, __, ___, step) => splits.map((at) => at && format.clock(at, step < 60)),
         }),
       }),
       leftAxis((value) => yText(value)),

@@ -48,19 +48,34 @@ interface Question {
   yes: string;
 }
 
-function Confirmation({ title, detail, yes, onAnswer }: Question & { onAnswer: (isYes: boolean) => void }) {
+/** What is being asked. A dialog inside a row would stop being modal when its live table moves that row. */
+const question = new Signal<(Question & { onYes: () => void }) | null>(null);
+
+export function Confirmation() {
+  const asked = useSignal(question);
   const dialog = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => dialog.current!.showModal(), []);
+  useLayoutEffect(() => dialog.current?.showModal(), [asked]);
+  if (!asked) return null;
+  function answer(isYes: boolean) {
+    // Closing it, rather than just removing it, gives the focus back to the button.
+    dialog.current!.close();
+    question.set(null);
+    if (isYes) asked!.onYes();
+  }
   return (
-    <dialog ref={dialog} aria-label={title} onClose={() => onAnswer(dialog.current!.returnValue === "yes")}>
-      <h2 class="wrap">{title}</h2>
-      <p class="muted wrap">{detail}</p>
+    <dialog
+      ref={dialog}
+      aria-label={asked.title}
+      onClose={() => question.value === asked && question.set(null)}
+    >
+      <h2 class="wrap">{asked.title}</h2>
+      <p class="muted wrap">{asked.detail}</p>
       <div class="row">
-        <button class="button" onClick={() => dialog.current!.close()}>
+        <button class="button" onClick={() => answer(false)}>
           Keep it
         </button>
-        <button class="button danger" onClick={() => dialog.current!.close("yes")}>
-          {yes}
+        <button class="button danger" onClick={() => answer(true)}>
+          {asked.yes}
         </button>
       </div>
     </dialog>
@@ -80,24 +95,17 @@ interface ActionButtonProps {
 
 export function ActionButton({ action, confirm, label, class: extra = "", children }: ActionButtonProps) {
   const [run, isBusy] = useAction();
-  const [isAsking, setAsking] = useState(false);
-  const onAnswer = (isYes: boolean) => {
-    setAsking(false);
-    if (isYes) run(action);
-  };
+  const onYes = () => run(action);
   return (
-    <>
-      <button
-        type="button"
-        class={`button ${extra}`}
-        aria-label={label}
-        aria-busy={isBusy}
-        onClick={() => (confirm ? setAsking(true) : run(action))}
-      >
-        {children}
-      </button>
-      {isAsking && confirm && <Confirmation {...confirm} onAnswer={onAnswer} />}
-    </>
+    <button
+      type="button"
+      class={`button ${extra}`}
+      aria-label={label}
+      aria-busy={isBusy}
+      onClick={confirm ? () => question.set({ ...confirm, onYes }) : onYes}
+    >
+      {children}
+    </button>
   );
 }
 

@@ -1,0 +1,93 @@
+// How a job is shown wherever it appears.
+
+import "./parts.css";
+
+import { act } from "../api/client";
+import type { Job, JobState, Overview } from "../api/types";
+import * as format from "../format";
+import { jobHref } from "../router";
+import type { State } from "../ui/Badge";
+import { ActionButton } from "../ui/Controls";
+
+export const isPaused = (job: Job) => job.waiting?.reason === "paused";
+export const hasEnded = (job: Job) => job.state !== "waiting" && job.state !== "running";
+export const stateOf = (job: Job): State =>
+  isPaused(job) ? "paused" : job.suspended ? "suspended" : job.state;
+
+/** From 0 to 1, if the job has said how far it has to go. */
+export const fractionDone = ({ progress }: Job) =>
+  progress?.total ? Math.min(progress.done / progress.total, 1) : null;
+
+/** How long its latest attempt has run. */
+export function runSeconds(job: Job, now: number): number | null {
+  if (!job.started_at) return null;
+  return (job.ended_at ? format.seconds(job.ended_at) : now) - format.seconds(job.started_at);
+}
+
+/** A metric's last value. The daemon sends null for NaN and the infinities. */
+export const metricText = (value: number | null) => (value === null ? "not finite" : format.number(value));
+
+/** How a running job is getting on, in one line. */
+export function newsOf(job: Job): string {
+  const done = fractionDone(job);
+  const news = [
+    job.suspended && "suspended",
+    done !== null && `${format.percent(100 * done)} done`,
+    job.time_left_seconds !== null && `${format.duration(job.time_left_seconds)} left`,
+    job.main_metric && `${job.main_metric.name} ${metricText(job.main_metric.value)}`,
+  ];
+  return news.filter(Boolean).join(" · ");
+}
+
+/** "7 running · 4 waiting" */
+export function queueSummary({ jobs, omitted_waiting }: Overview): string {
+  const inState = (wanted: JobState) => jobs.filter(({ state }) => state === wanted).length;
+  return `${format.count(inState("running"))} running · ${format.count(inState("waiting") + omitted_waiting)} waiting`;
+}
+
+/** Its number and name as a link, then what tells it from its namesakes. */
+export function JobName({ job }: { job: Job }) {
+  return (
+    <span class="job-name clip" title={job.distinction ?? undefined}>
+      <a class="plain" href={jobHref(job.id)}>
+        <span class="muted">{job.id}</span> <b>{job.name}</b>
+      </a>{" "}
+      {job.distinction && <span class="mono muted">{job.distinction}</span>}
+    </span>
+  );
+}
+
+/** One of the daemon's sentences, in which backticks mark a command. */
+export const Sentence = ({ text }: { text: string }) => (
+  <>{text.split(/`([^`]+)`/).map((part, n) => (n % 2 ? <code>{part}</code> : part))}</>
+);
+
+/** The buttons that its state allows. */
+export function JobActions({ job, class: extra }: { job: Job; class?: string }) {
+  const { id } = job;
+  const button = (verb: "retry" | "pause" | "resume", text: string) => (
+    <ActionButton key={verb} class={extra} label={`${text} job ${id}`} action={() => act(verb, id)}>
+      {text}
+    </ActionButton>
+  );
+  if (hasEnded(job)) return button("retry", "Retry");
+  const confirm = {
+    title: `Cancel job ${id}, ${job.name}?`,
+    detail: job.state === "running" ? "Its processes will be ended." : "It will leave the queue.",
+    yes: "Cancel the job",
+  };
+  return (
+    <>
+      {job.state === "waiting" && (isPaused(job) ? button("resume", "Resume") : button("pause", "Pause"))}
+      <ActionButton
+        key="cancel"
+        class={extra}
+        label={`Cancel job ${id}`}
+        confirm={confirm}
+        action={() => act("cancel", id)}
+      >
+        Cancel
+      </ActionButton>
+    </>
+  );
+}
