@@ -36,5 +36,12 @@ fi
 
 printf '$ gpuherd gpus\n'
 gpuherd gpus
+printf '\n$ gpuherd portal\n'
+gpuherd portal
 printf '\n$ gpuherd sweep sweep.yaml\n'
 gpuherd sweep sweep.yaml
+
+if [[ -t 0 && -t 1 ]]; then
+  printf '\nThe portal is still open: %s\nPress Enter to end the demo. ' "$(gpuherd portal 2>/dev/null)"
+  read -r || true
+fi

@@ -5,10 +5,12 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from cards import failed_allocations
 from harness import BUILD, GPUHERD, ROOT
+from shell import Shell
 from sweeps import trials, use_nni
 
 
@@ -19,8 +21,21 @@ def test_the_demo_ends_with_a_best_trial_and_leaves_nothing_behind(herd):
     output = herd.execute([ROOT / "tools" / "demo.sh", BUILD], env=env).stdout
 
     assert "simulated driver" in output
+    assert re.search(r"http://127.0.0.1:\d+/\?token=.*gpuherd sweep", output, re.S)
     best = re.search(r"Best trial: job \d+, with val_acc ([\d.]+)\n +lr=.*\n$", output)
     assert best and float(best[1]) > 0.9, output
+    assert list(scratch.iterdir()) == []
+
+
+def test_on_a_terminal_the_demo_keeps_its_portal_open_until_enter(herd):
+    scratch = herd.folder / "tmp"
+    scratch.mkdir()
+    with Shell(herd) as shell:
+        shell.type(f"TMPDIR={scratch} GPUHERD_CPUS=2 {ROOT}/tools/demo.sh {BUILD}\n")
+        link = re.search(r"still open: (\S+)", shell.expect("Press Enter"))[1]
+        with build_opener(ProxyHandler({})).open(link) as answer:
+            assert b"<title>gpuherd</title>" in answer.read()
+        shell.run("")
     assert list(scratch.iterdir()) == []
 
 
