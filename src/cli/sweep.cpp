@@ -135,6 +135,7 @@ Command sweep_command() {
                 {"command", "LINE", "What each trial runs"},
                 {"param", "NAME=VALUES...", "A,B,C or MIN..MAX[:STEP] or log:MIN..MAX; once for each", 'p'},
                 {"metric", "NAME:max...", "What to optimise, :max or :min; once for each"},
+                {"metric-file", "PATTERN", "Read it from CSV, JSON lines or TensorBoard in ${trial.dir}"},
                 {"constraint", "TEXT...", "A bound on a metric, such as 'latency <= 20'"},
                 {"method", "NAME", "tpe (the default), gp, random, grid and others"},
                 {"early-terminate", "TYPE", "Stop bad trials early: asha or median"},

@@ -10,6 +10,7 @@
 #include "cli/show.hpp"
 #include "cli/submission.hpp"
 #include "cli/wording.hpp"
+#include "core/metric_file.hpp"
 #include "core/spec_json.hpp"
 #include "formats/trial_command.hpp"
 #include "gpu/host.hpp"
@@ -38,6 +39,7 @@ Result<formats::SweepFile> read_sweep(const Arguments& arguments) {
   const formats::Overrides flags{.command = arguments.value("command"),
                                  .parameters = arguments.values("param"),
                                  .metrics = arguments.values("metric"),
+                                 .metric_file = arguments.value("metric-file"),
                                  .constraints = arguments.values("constraint"),
                                  .method = arguments.value("method"),
                                  .early_terminate = arguments.value("early-terminate")};
@@ -69,7 +71,10 @@ Json plan_json(const formats::SweepFile& plan, const std::string& folder) {
   const search::Answer first = search::make_sampler(spec.search)->ask(0);
   const auto* proposal = std::get_if<search::Proposal>(&first);
   const std::string params = proposal != nullptr ? proposal->params : "{}";
-  const auto command = formats::expand_command(spec, {.params = params, .id = 1, .dir = "TRIAL_DIR"});
+  const formats::TrialFacts trial{.params = params, .id = 1, .dir = "TRIAL_DIR"};
+  const auto command = formats::expand_command(spec, trial);
+  std::string file = formats::expand_metric_file(spec, trial);
+  if (file.starts_with(core::trial_dir_macro)) file.replace(0, core::trial_dir_macro.size(), trial.dir);
   std::vector<std::string> warnings = plan.warnings;
   warnings.insert(warnings.end(), spec.warnings.begin(), spec.warnings.end());
   // The file's own, without those that the method adds.
@@ -92,7 +97,10 @@ Json plan_json(const formats::SweepFile& plan, const std::string& folder) {
           {"counts", Json::object()},
           {"best", nullptr},
           {"warnings", warnings},
-          {"example", {{"params", Json::parse(params)}, {"command", core::command_json(command)}}}};
+          {"example",
+           {{"params", Json::parse(params)},
+            {"command", core::command_json(command)},
+            {"metric_file", file.empty() ? Json() : Json(file)}}}};
 }
 
 }  // namespace
@@ -125,6 +133,7 @@ Status print_plan(const formats::SweepFile& plan, const std::string& folder, boo
   sheet.add("GPUs", json_text(sweep.at("gpus")) + " for each trial");
   sheet.add_prose("One trial", pairs_text(sweep.at("example").at("params"), true));
   sheet.add_verbatim("It would run", pasteable_command(sweep.at("example").at("command")));
+  sheet.add("Metric file", text_at(sweep.at("example"), "metric_file"));
   return print(sheet.text() + "\nThe file is valid. Nothing was run.\n");
 }
 

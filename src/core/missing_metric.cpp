@@ -63,16 +63,19 @@ std::optional<std::string> missing_result(const Job& job, const Outcome& outcome
     return strfmt("Its result for {} was {}, which cannot be ranked.", name, *value);
 
   const Seen seen = seen_instead(job.reports, metric->name);
-  std::string message =
-      strfmt("It ended well but reported no {}.{}", named_with_place(*metric), seen.sentence);
   const bool is_first = metric->name == job.trial->metric.name;
-  if (is_first && !outcome.nearest_lines.empty()) {
+  const bool from_files = is_first && !metric->file.empty();
+  std::string message = strfmt("It ended well but reported no {}.{}", named_with_place(*metric),
+                               from_files ? "" : seen.sentence);
+  if (!outcome.file_findings.empty()) message += ' ' + outcome.file_findings;
+  if (is_first && !from_files && !outcome.nearest_lines.empty()) {
     std::vector<std::string> lines;
     for (const std::string& line : outcome.nearest_lines) lines.push_back(strfmt("\"{}\"", printable(line)));
     message += strfmt(" Nearest in its output: {}.", join(lines, ", "));
   }
   if (seen.meant)
     return strfmt("{} Should {} be {}?", message, is_first ? "the sweep's metric" : "that", *seen.meant);
+  if (from_files) return message + " Have the script write it there, or change metric.file.";
   if (job.trial->dialect == Dialect::nni) return message + " Call nni.report_final_result with a number.";
   return strfmt("{} Print a line such as `{}=0.9`{}.", message, name,
                 is_first ? ", or set metric.regex" : "");

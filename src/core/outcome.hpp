@@ -68,6 +68,7 @@ struct Outcome {
   std::string leftover_name;
   std::string telling_line;
   std::vector<std::string> nearest_lines;
+  std::string file_findings;  ///< Sentences on what `metric.file` matched, if it has that.
 
   /// The complaint with which its output ends, as opposed to one that it recovered from.
   std::optional<Complaint> complaint;

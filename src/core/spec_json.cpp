@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "core/metric_file.hpp"
 #include "core/sweep_spec.hpp"
 
 namespace gpuherd::core {
@@ -110,6 +111,7 @@ Json metric_json(const MetricSpec& metric) {
           {"goal", metric.goal == Goal::maximize ? "maximize" : "minimize"},
           {"regex", unless_empty(metric.regex)},
           {"step", unless_empty(metric.step)},
+          {"file", unless_empty(metric.file)},
           {"use", metric.use_last ? "last" : "best"}};
 }
 
@@ -125,7 +127,8 @@ MetricSpec metric_from(const Json& json) {
           .regex = optional_member<std::string>(json, "regex").value_or(""),
           .step = optional_member<std::string>(json, "step").value_or(""),
           .use_last = optional_member<std::string>(json, "use") == "last",
-          .place = json.value("place", "")};
+          .place = json.value("place", ""),
+          .file = optional_member<std::string>(json, "file").value_or("")};
 }
 
 Json criteria_json(const Criteria& criteria) {
@@ -174,6 +177,11 @@ Result<SweepSpec> sweep_spec_from(const Json& json) {
   spec.name = json.at("name").get<std::string>();
   spec.command = GPUHERD_TRY(command_from(json.at("command")));
   spec.metric = metric_from(json.at("metric"));
+  if (!spec.metric.file.empty()) {
+    const Result<std::string> file = parse_metric_file(spec.metric.file);
+    if (!file) return bad_input("metric.file: {}", file.error().message);
+    spec.metric.file = *file;
+  }
   spec.search = GPUHERD_TRY(search::config_from(json.at("search")));
   spec.request = {};
   GPUHERD_TRY(set_options(spec.request, GPUHERD_TRY(options_from(json.at("options")))));

@@ -48,6 +48,7 @@ std::vector<std::string> other_differences(const SweepSpec& spec, const SweepSpe
   compare("command", &SweepSpec::command);
   compare("method", [](const SweepSpec& it) { return it.search.method; });
   compare("metric", objectives_text);
+  compare("metric.file", [](const SweepSpec& it) { return it.metric.file; });
   compare("target", &SweepSpec::target);
   compare("constraints", constraint_texts);
   compare("early stopping", &SweepSpec::stopping);

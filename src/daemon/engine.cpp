@@ -230,7 +230,9 @@ void Engine::after_fresh_reading(Loop::Callback callback) {
 }
 
 void Engine::expand_command(Job& trial, const SweepSpec& spec, const std::string& dir) const {
-  trial.command = formats::expand_command(spec, {trial.trial->params, number(trial.id), dir});
+  const formats::TrialFacts facts{trial.trial->params, number(trial.id), dir};
+  trial.trial->metric.file = formats::expand_metric_file(spec, facts);
+  trial.command = formats::expand_command(spec, facts);
   if (trial.command.empty()) trial.command = {""};  // As `[${args}]` is, with no parameters.
 }
 

@@ -122,6 +122,7 @@ core::Outcome History::outcome(core::Lost silence, Time now) const {
                .leftover_name = clean_->leftover_name,
                .telling_line = clean_->telling_line,
                .nearest_lines = clean_->nearest_lines,
+               .file_findings = clean_->file_findings,
                .met_gpu_oom = clean_->met_gpu_oom,
                .killed_for_ram = clean_->killed_for_ram,
                .peak_ram = clean_->peak_ram,

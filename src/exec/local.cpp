@@ -90,9 +90,10 @@ void LocalExecutor::follow(const core::Job& job, keeper::Placed placed) {
   const AttemptKey key{number(job.id), job.attempt()};
   keeper::Order clean_up{.key = key, .mark = placed.mark, .kill_grace = kill_grace_, .clean_up_only = true};
   if (job.trial) {
-    keeper::Order full = order_for(job, "");
+    keeper::Order full = order_for(job, spool_.job_folder(key.job));
     clean_up.objective = std::move(full.objective);
     clean_up.nni_metrics = std::move(full.nni_metrics);
+    clean_up.metric_files = std::move(full.metric_files);
   }
   const core::Lost silence = placed.boot == boot_id() ? core::Lost::keeper_killed : core::Lost::reboot;
   followed_.emplace(

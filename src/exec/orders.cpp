@@ -5,6 +5,8 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "base/wildcards.hpp"
+#include "core/metric_file.hpp"
 #include "keeper/cap_library.hpp"
 #include "keeper/environment.hpp"
 
@@ -63,10 +65,21 @@ void speak_nni(keeper::Order& order, const core::Job& job, const std::string& di
   order.nni_metrics = ".nni/metrics";
 }
 
+std::vector<std::string> metric_files(std::string_view pattern, const std::string& dir,
+                                      const std::string& folder) {
+  if (pattern.empty()) return {};
+  if (pattern.starts_with('/')) return {std::string(pattern)};
+  if (pattern.starts_with(core::trial_dir_macro))
+    return {escape_wildcards(dir).append(pattern.substr(core::trial_dir_macro.size()))};
+  return {strfmt("{}/{}", escape_wildcards(folder), pattern),
+          strfmt("{}/{}", escape_wildcards(dir), pattern)};
+}
+
 }  // namespace
 
 output::Objective objective_of(const core::MetricSpec& metric) {
-  return {metric.name, metric.goal == core::Goal::maximize, metric.use_last, metric.regex, metric.step};
+  return {metric.name, metric.goal == core::Goal::maximize, metric.use_last, metric.regex, metric.step, {},
+          metric.file};
 }
 
 output::Objective objective_of(const core::Job& job) {
@@ -116,6 +129,7 @@ keeper::Order order_for(const core::Job& job, const std::string& dir) {
   } else {
     // NNI's objective is called `default`, which a line such as "(default: 10)" must not report.
     order.objective = objective_of(job);
+    order.metric_files = metric_files(order.objective.file, dir, order.folder);
   }
   return order;
 }

@@ -143,6 +143,33 @@ bool passes_parameters(std::string_view word) {
          holds("${args_json") || holds("GPUHERD_PARAMS");
 }
 
+void check_metric_file(const Field& file, std::span<const std::string> command, const search::Space* space,
+                       std::span<const std::string> added) {
+  constexpr std::string_view of_params = "params.";
+  const std::string& pattern = file.node().text;
+  replace_macros(pattern, [&](std::string_view name) -> std::optional<std::string> {
+    if (name == "trial.dir" || name == "trial.id") return std::nullopt;
+    if (!name.starts_with(of_params))
+      return file.fault("${{{}}} is no macro here; use ${{trial.dir}}, ${{trial.id}} or ${{params.NAME}}",
+                        name);
+    if (space == nullptr || may_hold(with_added(*space, added), name.substr(of_params.size())))
+      return std::nullopt;
+    return file.fault("${{{}}} names no parameter; check its spelling", name);
+  });
+  const auto mentions = [&](std::string_view text) {
+    return std::ranges::any_of(command,
+                               [&](const std::string& word) { return word.find(text) != std::string::npos; });
+  };
+  const bool by_id = pattern.find("${trial.id}") != std::string::npos;
+  if (command.empty() || mentions("${trial.dir}") || mentions("GPUHERD_JOB_") ||
+      (by_id && mentions("${trial.id}")))
+    return;
+  file.warn(
+      "{}, which the command does not pass; add an argument such as --out={}, unless the program reads {}",
+      by_id ? "it depends on the trial's id" : "it is looked for in each trial's own folder",
+      by_id ? "runs/${trial.id}" : "${trial.dir}", by_id ? "GPUHERD_JOB_ID" : "GPUHERD_JOB_DIR");
+}
+
 std::vector<std::string> read_native_command(const std::optional<Field>& command,
                                              const std::optional<Field>& program, const search::Space* space,
                                              std::span<const std::string> added) {

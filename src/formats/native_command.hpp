@@ -19,6 +19,11 @@ std::vector<std::string> read_native_command(const std::optional<Field>& command
                                              const std::optional<Field>& program, const search::Space* space,
                                              std::span<const std::string> added);
 
+/// Reports the macros of `metric.file` that no trial could expand, and warns if `command` does not tell
+/// trials where to write it.
+void check_metric_file(const Field& file, std::span<const std::string> command, const search::Space* space,
+                       std::span<const std::string> added);
+
 /// Whether this word of a command gives a trial any of its parameters.
 bool passes_parameters(std::string_view word);
 

@@ -30,7 +30,8 @@ void read_resources(const Field& field, SweepFile& file) {
   keys.finish();
 }
 
-void read_search_and_command(Keys& keys, const std::optional<Field>& replacement, SweepFile& file) {
+void read_search_and_command(Keys& keys, const std::optional<Field>& replacement,
+                             const std::optional<Field>& metric_file, SweepFile& file) {
   const search::Space* sound_space = nullptr;
   if (const auto parameters = keys.require("parameters", "list what to search")) {
     const std::size_t faults = parameters->report().fault_count();
@@ -42,8 +43,9 @@ void read_search_and_command(Keys& keys, const std::optional<Field>& replacement
   const std::optional<Field> command = keys.take("command");
   if (!replacement && !command && !program)
     keys.expect({"command", "program"}, "add it, or name a script as program");
-  file.spec.command = read_native_command(replacement ? replacement : command, program, sound_space,
-                                          search::added_names(file.spec.search));
+  const std::vector<std::string> added = search::added_names(file.spec.search);
+  file.spec.command = read_native_command(replacement ? replacement : command, program, sound_space, added);
+  if (metric_file) check_metric_file(*metric_file, file.spec.command, sound_space, added);
 }
 
 void read_stopping(Keys& keys, SweepFile& file) {
@@ -83,10 +85,11 @@ SweepFile read_native_file(const Field& root, const std::optional<Field>& comman
   if (const auto name = keys.take("name")) spec.name = name->text().value_or("");
 
   const std::optional<Method> method = read_native_method(keys, file);
-  if (!read_native_metrics(keys, file) && method && learns_from_results(*method)) {
+  const StatedMetrics metrics = read_native_metrics(keys, file);
+  if (!metrics.any && method && learns_from_results(*method)) {
     keys.expect({"metric"}, strfmt("{} needs one, as in metric: {{name: loss, goal: minimize}}", *method));
   }
-  read_search_and_command(keys, command, file);
+  read_search_and_command(keys, command, metrics.file, file);
 
   if (const auto seed = keys.take("seed")) read_seed(*seed, file);
   if (const auto cap = keys.take("run_cap")) spec.trials = cap->count(1, core::max_trials);

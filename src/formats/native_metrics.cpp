@@ -6,6 +6,7 @@
 #include <re2/re2.h>
 
 #include "base/text.hpp"
+#include "core/metric_file.hpp"
 
 namespace gpuherd::formats {
 namespace {
@@ -43,20 +44,30 @@ core::MetricSpec read_objective(Keys& keys) {
   return metric;
 }
 
-void read_first_objective(const Field& field, core::SweepSpec& spec) {
+std::optional<std::string> read_file_pattern(const Field& field, const core::MetricSpec& metric) {
+  if (!metric.regex.empty())
+    return field.fault("files are read by name, and regex is for printed lines; remove one");
+  const std::optional<std::string> pattern = field.text();
+  return pattern ? field.accept(core::parse_metric_file(*pattern)) : std::nullopt;
+}
+
+/// Returns its `file`.
+std::optional<Field> read_first_objective(const Field& field, core::SweepSpec& spec) {
   Keys keys(field);
   spec.metric = read_objective(keys);
   if (const auto regex = keys.take("regex")) spec.metric.regex = read_regex(*regex).value_or("");
   if (const auto step = keys.take("step")) spec.metric.step = step->text().value_or("");
   if (const auto target = keys.take("target")) spec.target = target->number();
-  keys.refuse("file", "remove it, and print the metric");
+  std::optional<Field> file = keys.take("file");
+  if (file) spec.metric.file = read_file_pattern(*file, spec.metric).value_or("");
   keys.finish();
+  return spec.metric.file.empty() ? std::nullopt : file;
 }
 
 void read_other_objective(const Field& field, core::SweepSpec& spec) {
   Keys keys(field);
   core::MetricSpec metric = read_objective(keys);
-  for (const std::string_view name : {"regex", "step", "target"})
+  for (const std::string_view name : {"regex", "step", "target", "file"})
     keys.redirect(name, "only the first of the metrics takes it");
   keys.finish();
   std::vector<core::MetricSpec>& others = spec.criteria.objectives;
@@ -74,10 +85,13 @@ std::vector<Field> items_of(const Field& field, std::size_t most) {
   return {};
 }
 
-void read_objectives(const Field& field, core::SweepSpec& spec) {
+std::optional<Field> read_objectives(const Field& field, core::SweepSpec& spec) {
   if (field.is_list() && field.node().children.empty()) field.fault("the list is empty; name an objective");
-  for (bool is_first = true; const Field& item : items_of(field, core::max_objectives))
-    (std::exchange(is_first, false) ? read_first_objective : read_other_objective)(item, spec);
+  const std::vector<Field> items = items_of(field, core::max_objectives);
+  if (items.empty()) return std::nullopt;
+  std::optional<Field> file = read_first_objective(items.front(), spec);
+  for (const Field& item : std::span(items).subspan(1)) read_other_objective(item, spec);
+  return file;
 }
 
 void read_constraints(const Field& field, core::Criteria& criteria) {
@@ -97,13 +111,14 @@ void read_constraints(const Field& field, core::Criteria& criteria) {
 
 }  // namespace
 
-bool read_native_metrics(Keys& keys, SweepFile& file) {
+StatedMetrics read_native_metrics(Keys& keys, SweepFile& file) {
   const std::optional<Field> one = keys.take("metric");
   const std::optional<Field> several = keys.take("metrics");
   if (one && several) several->fault("there is a metric too; list every objective under metrics alone");
-  if (one || several) read_objectives(several ? *several : *one, file.spec);
+  StatedMetrics stated{.any = one || several};
+  if (stated.any) stated.file = read_objectives(several ? *several : *one, file.spec);
   if (const auto constraints = keys.take("constraints")) read_constraints(*constraints, file.spec.criteria);
-  return one || several;
+  return stated;
 }
 
 }  // namespace gpuherd::formats

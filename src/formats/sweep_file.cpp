@@ -33,6 +33,7 @@ void refuse_native_flags(const Overrides& flags, Report& report) {
   const std::initializer_list<std::pair<const char*, bool>> given{
       {"-p", !flags.parameters.empty()},
       {"--metric", !flags.metrics.empty()},
+      {"--metric-file", flags.metric_file.has_value()},
       {"--constraint", !flags.constraints.empty()},
       {"--method", flags.method.has_value()},
       {"--early-terminate", flags.early_terminate.has_value()}};

@@ -26,6 +26,7 @@ struct Overrides {
   // These are for a native sweep alone, and hold what was typed after each flag.
   std::vector<std::string> parameters;  ///< `lr=log:1e-5..1e-2`, `bs=32,64`.
   std::vector<std::string> metrics;     ///< `acc:max`.
+  std::optional<std::string> metric_file;
   std::vector<std::string> constraints;
   std::optional<std::string> method;
   std::optional<std::string> early_terminate;

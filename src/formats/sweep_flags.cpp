@@ -174,6 +174,17 @@ Node text_from(std::string_view key, std::string_view flag, std::string_view tex
   return node;
 }
 
+void put_metric_file(Node& document, const std::string& pattern, Report& report) {
+  Node* metric = find_key(document, "metrics");
+  if (metric == nullptr) metric = find_key(document, "metric");
+  if (metric != nullptr && metric->shape == Shape::list && !metric->children.empty())
+    metric = &metric->children.front();
+  if (metric == nullptr || metric->shape != Shape::mapping)
+    return report.fault({"--metric-file"},
+                        "there is no metric to read from it; add --metric NAME:max or NAME:min");
+  put(*metric, text_from("file", "--metric-file", pattern));
+}
+
 }  // namespace
 
 void lay_flags_over(Node& document, const Overrides& flags, Report& report) {
@@ -187,6 +198,7 @@ void lay_flags_over(Node& document, const Overrides& flags, Report& report) {
     erase_key(document, "metric");
     put(document, std::move(metrics));
   }
+  if (flags.metric_file) put_metric_file(document, *flags.metric_file, report);
   if (!flags.constraints.empty()) {
     Node constraints{.shape = Shape::list, .key = "constraints", .flag = "--constraint"};
     for (const std::string& text : flags.constraints)

@@ -6,6 +6,7 @@
 #include <re2/re2.h>
 
 #include "base/json.hpp"
+#include "base/wildcards.hpp"
 #include "formats/arguments.hpp"
 #include "formats/macros.hpp"
 #include "formats/python_text.hpp"
@@ -46,12 +47,16 @@ bool is_bare_flag(const std::string& word) {
   return RE2::FullMatch(word, shape);
 }
 
+Json params_of(const TrialFacts& trial) {
+  Result<Json> parsed = parse_json(trial.params);
+  return parsed && parsed->is_object() ? *std::move(parsed) : Json::object();
+}
+
 }  // namespace
 
 std::vector<std::string> expand_command(const core::SweepSpec& spec, const TrialFacts& trial) {
   if (spec.dialect == core::Dialect::nni) return spec.command;
-  Result<Json> parsed = parse_json(trial.params);
-  const Json params = parsed && parsed->is_object() ? *std::move(parsed) : Json::object();
+  const Json params = params_of(trial);
   const auto lacks = [&](std::string_view path) {
     return search::member_at(params, path) == nullptr && is_absent(spec.search.space, params, path);
   };
@@ -80,6 +85,16 @@ std::vector<std::string> expand_command(const core::SweepSpec& spec, const Trial
     }
   }
   return command;
+}
+
+std::string expand_metric_file(const core::SweepSpec& spec, const TrialFacts& trial) {
+  return replace_macros(spec.metric.file, [&](std::string_view macro) -> std::optional<std::string> {
+    if (macro == "trial.id") return std::to_string(trial.id);
+    if (!macro.starts_with(of_params)) return std::nullopt;
+    const Json params = params_of(trial);
+    const Json* value = search::member_at(params, macro.substr(of_params.size()));
+    return value != nullptr ? escape_wildcards(python_str(*value)) : "";
+  });
 }
 
 }  // namespace gpuherd::formats

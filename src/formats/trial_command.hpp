@@ -21,4 +21,8 @@ struct TrialFacts {
 /// other argument the macro is empty.
 std::vector<std::string> expand_command(const core::SweepSpec& spec, const TrialFacts& trial);
 
+/// The sweep's `metric.file` for one trial, with its id and parameters, whose values are no wildcards.
+/// `${trial.dir}` stays for the executor.
+std::string expand_metric_file(const core::SweepSpec& spec, const TrialFacts& trial);
+
 }  // namespace gpuherd::formats

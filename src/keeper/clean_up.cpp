@@ -24,14 +24,14 @@ constexpr Duration max_listing_interval = 250ms;
 struct History {
   bool other_boot = false;
   bool stopping = false;
-  bool exited = false;
+  std::optional<Exited> exited;
   bool clean = false;
   Reported reported;
 
   void add(const Entry& entry) {
     if (const auto* placed = std::get_if<Placed>(&entry)) other_boot = placed->boot != boot_id();
     stopping |= std::holds_alternative<Stopping>(entry);
-    exited |= std::holds_alternative<Exited>(entry);
+    if (const auto* end = std::get_if<Exited>(&entry)) exited = *end;
     clean |= std::holds_alternative<Clean>(entry);
   }
 };
@@ -69,13 +69,13 @@ std::vector<Process> end_marked(Mark mark, Duration grace) {
   return ending.asked();
 }
 
-void report_the_rest(const Order& order, const Spool& spool, Recorder& recorder, Reported reported,
+void report_the_rest(const Order& order, const Spool& spool, Recorder& recorder, const History& history,
                      Clean& clean) {
   const Result<Fd> log = open_file(spool.log(order.key), O_RDONLY);
-  Harvest harvest(order, spool, log ? log->get() : -1, recorder, reported);
+  Harvest harvest(order, spool, log ? log->get() : -1, recorder, history.reported);
   while (const std::optional<Instant> again = harvest.drain(steady_now()))
     std::this_thread::sleep_until(*again);
-  harvest.finish(clean);
+  harvest.finish(clean, history.exited && history.exited->in_good_order());
 }
 
 }  // namespace
@@ -91,7 +91,7 @@ void clean_up(const Order& order, const Spool& spool, Recorder& recorder) {
     if (history && history->exited && !history->stopping) note_leftovers(found, clean);
   }
   // With no telling what the record holds already, any report could be a double.
-  if (history) report_the_rest(order, spool, recorder, history->reported, clean);
+  if (history) report_the_rest(order, spool, recorder, *history, clean);
   clean.at = wall_now();
   recorder.add(clean);
   recorder.close();

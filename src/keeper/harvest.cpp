@@ -8,6 +8,7 @@
 
 #include "base/clock.hpp"
 #include "base/files.hpp"
+#include "keeper/file_harvest.hpp"
 
 namespace gpuherd::keeper {
 namespace {
@@ -34,13 +35,18 @@ Harvest::Harvest(const Order& order, const Spool& spool, int log, Recorder& reco
       nni_path_(order.nni_metrics.empty() ? "" : spool.job_folder(order.key.job) + '/' + order.nni_metrics),
       nni_reader_(objective_.name),
       interval_(first_interval),
-      next_look_(steady_now() + (pacer_ ? milestone_interval({}) : first_interval)) {}
+      next_look_(steady_now() + (pacer_ ? milestone_interval({}) : first_interval)) {
+  if (!order.metric_files.empty())
+    files_ = std::make_unique<FileHarvest>(order, spool, recorder, pacer_ ? &*pacer_ : nullptr);
+}
+
+Harvest::~Harvest() = default;
 
 Instant Harvest::look(Instant now) {
   if (now < next_look_) return next_look_;
   if (!recorder_.flush()) return next_look_ = now + Recorder::retry_interval;
 
-  const std::size_t bytes = scan();
+  const std::size_t bytes = scan(now);
   const bool progress_due = now >= next_progress_;
   if (progress_due && bytes > 0)
     next_progress_ = now + std::max(progress_interval, pacer_ ? pacer_->interval(now) : Duration{});
@@ -59,12 +65,14 @@ Instant Harvest::look(Instant now) {
 
 std::optional<Instant> Harvest::drain(Instant now) {
   if (!recorder_.flush()) return now + Recorder::retry_interval;
-  if (scan() == 0) return std::nullopt;
+  if (files_) files_->on_job_over();
+  if (scan(now) == 0) return std::nullopt;
   record_findings(/*progress_due=*/false);
   return now;
 }
 
 void Harvest::skip_backlog() {
+  if (files_) files_->abandon();
   if (!log_tail_.skip_to_last(log_, bytes_kept_when_skipping)) return;
   // Half a line on either side of the gap could read as a value that the job never wrote.
   scan_afresh();
@@ -75,9 +83,10 @@ void Harvest::on_pause() {
   if (pacer_) pacer_->on_pause();
 }
 
-void Harvest::finish(Clean& clean) {
+void Harvest::finish(Clean& clean, bool exited) {
   scanner_.finish();
   record_findings(/*progress_due=*/true);
+  if (files_) clean.file_findings = files_->finish(exited);
   clean.telling_line = scanner_.telling_line();
   clean.nearest_lines = scanner_.nearest_lines();
   clean.complaint = scanner_.complaint();
@@ -91,11 +100,12 @@ void Harvest::scan_afresh() {
 
 /// The log is read before NNI's file but scanned after it. A result that is found is then later than all
 /// that the scanner has been fed, or the last reading would have found it.
-std::size_t Harvest::scan() {
+std::size_t Harvest::scan(Instant now) {
   const Tail::Piece piece = log_tail_.read(log_);
+  const std::size_t file_bytes = files_ ? files_->scan(now) : 0;
   const std::size_t nni_bytes = scan_nni();
   scan_log(piece);
-  return piece.bytes.size() + nni_bytes;
+  return piece.bytes.size() + nni_bytes + file_bytes;
 }
 
 void Harvest::scan_log(const Tail::Piece& piece) {
@@ -136,8 +146,12 @@ std::size_t Harvest::scan_nni() {
 }
 
 void Harvest::record_findings(bool progress_due) {
-  const std::vector<output::Report> from_log = scanner_.take_reports();
-  const std::vector<output::Report> from_nni = std::exchange(from_nni_, {});
+  std::vector<output::Report> from_log = scanner_.take_reports();
+  std::vector<output::Report> from_nni = std::exchange(from_nni_, {});
+  if (files_) {
+    files_->sift(from_log);
+    files_->sift(from_nni);
+  }
   // A bar goes ahead of the reports found with it, so that its values never replace theirs as the last.
   if (progress_due || !from_log.empty() || !from_nni.empty()) {
     const std::optional<output::Progress> progress = scanner_.take_progress();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,8 +17,10 @@
 
 namespace gpuherd::keeper {
 
-/// Moves the reports, progress and milestones in a job's log and NNI metrics into its record, a piece at a
-/// time.
+class FileHarvest;
+
+/// Moves the reports, progress and milestones in a job's log, NNI metrics and metric files into its record,
+/// a piece at a time.
 ///
 /// While the record cannot be written it reads nothing. The files are then the queue, so memory stays
 /// bounded and no report is lost.
@@ -25,6 +28,7 @@ class Harvest {
  public:
   /// Scanning gives the same reports each time, so it leaves out the first `already` of them.
   Harvest(const Order& order, const Spool& spool, int log, Recorder& recorder, Reported already = {});
+  ~Harvest();
 
   /// For a running job: scans a piece if that is due. Returns when to call it again, which is at once
   /// if there is more, and ever later while the job is silent.
@@ -33,19 +37,20 @@ class Harvest {
   /// For a job that is over: scans a piece. Returns when to call it again, or nothing if all is read.
   std::optional<Instant> drain(Instant now);
 
-  /// Gives up on the log's unread part, but for its end.
+  /// Gives up on the unread part of the metric files, and of the log but for its end.
   void skip_backlog();
 
   /// The job goes on after a suspension.
   void on_pause();
 
-  /// Records what the last unfinished line holds, and gives `clean` the lines that it quotes.
-  void finish(Clean& clean);
+  /// Records what the last unfinished line holds, and gives `clean` the lines that it quotes. That of a
+  /// metric file counts only if the job `exited` in good order.
+  void finish(Clean& clean, bool exited);
   [[nodiscard]] bool tells_of_sigkill() const { return scanner_.tells_of_sigkill(); }
 
  private:
   void scan_afresh();
-  std::size_t scan();
+  std::size_t scan(Instant now);
   void scan_log(const Tail::Piece& piece);
   std::size_t scan_nni();
   void record_findings(bool progress_due);
@@ -67,6 +72,8 @@ class Harvest {
   Tail nni_tail_;
   output::NniReader nni_reader_;
   std::vector<output::Report> from_nni_;  ///< Not yet recorded.
+
+  std::unique_ptr<FileHarvest> files_;  ///< Null without `metric.file`.
 
   Duration interval_;
   Instant next_look_;

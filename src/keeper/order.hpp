@@ -48,13 +48,16 @@ struct Order {
   std::vector<std::pair<std::string, std::string>> files;
   /// NNI's metrics file, relative to the job's folder, or empty. It is emptied before the start.
   std::string nni_metrics;
+  /// Absolute patterns for the files of `metric.file`.
+  std::vector<std::string> metric_files;
 
   /// The socket of a `gpuherd run`, or empty for a job in the background.
   std::string client;
 
   /// Run nothing, and finish a record whose keeper has died: end the processes that wear `mark`, report
-  /// what is left of the log and of NNI's metrics, and append Clean. It uses `key`, `mark`, `kill_grace`,
-  /// `objective` and `nni_metrics`. If the record is from another boot, no process is signalled.
+  /// what is left of the log and of the metrics' files, and append Clean. It uses `key`, `mark`,
+  /// `kill_grace`, `objective`, `nni_metrics` and `metric_files`. If the record is from another boot, no
+  /// process is signalled.
   bool clean_up_only = false;
 };
 

@@ -17,13 +17,16 @@ Duration milestone_interval(Duration age) {
 Pacer::Pacer(Recorder& recorder) : recorder_(recorder), started_(steady_now()), caught_up_at_(started_) {}
 
 Time Pacer::time_of_writing(int file) const {
+  struct stat status{};
+  if (::fstat(file, &status) != 0) return wall_now();
+  return plausible(
+      Time(std::chrono::seconds(status.st_mtim.tv_sec) + Duration(status.st_mtim.tv_nsec / 1000)));
+}
+
+Time Pacer::plausible(Time modified) const {
   const Time now = wall_now();
-  Time written = now;
-  if (struct stat status{}; ::fstat(file, &status) == 0) {
-    written = Time(std::chrono::seconds(status.st_mtim.tv_sec) + Duration(status.st_mtim.tv_nsec / 1000));
-  }
   // A file server has a clock of its own, and some file systems keep only seconds.
-  return std::clamp(written, now - (steady_now() - caught_up_at_), now);
+  return std::clamp(modified, now - (steady_now() - caught_up_at_), now);
 }
 
 void Pacer::on_caught_up(Instant now) {

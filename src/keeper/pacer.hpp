@@ -22,6 +22,8 @@ class Pacer {
 
   /// When the job wrote the end of what has just been read from `file`.
   [[nodiscard]] Time time_of_writing(int file) const;
+  /// The same for a file that was last modified then.
+  [[nodiscard]] Time plausible(Time modified) const;
 
   /// All that the job had written by `now` has been read. Records a milestone, if there is one and it is due.
   void on_caught_up(Instant now);

@@ -113,6 +113,9 @@ struct Exited {
   std::optional<int> code;
   std::optional<int> signal;
 
+  /// Whether it got to flush its files. A shell exits with 128 or more when a signal ended its command.
+  [[nodiscard]] bool in_good_order() const { return code && *code < 128; }
+
   bool operator==(const Exited&) const = default;
 };
 
@@ -125,6 +128,7 @@ struct Clean {
   std::vector<std::string> nearest_lines;
   std::optional<output::Complaint> complaint;  ///< The one with which the output ends.
   bool met_gpu_oom = false;
+  std::string file_findings;  ///< Sentences on what `metric.file` matched, if it has that.
 
   // Known only to a keeper that saw the job to its end.
   bool killed_for_ram = false;

@@ -21,6 +21,8 @@ constexpr Names<StopCause, 4> stop_cause_names{{"asked", "timeout", "client_lost
 constexpr Names<Complaint::Kind, 5> complaint_names{
     {"gpu_memory", "perhaps_gpu_memory", "host_memory", "shared_memory", "wrong_device"}};
 
+constexpr const char* file_source = "file";
+
 const char* source_name(Source source) { return source == Source::log ? "log" : "nni"; }
 
 std::string line_of(const Json& entry) { return json_text(entry) + '\n'; }
@@ -76,11 +78,23 @@ Placed placed_from(const Json& entry) {
 }
 
 /// Reports are most of a record, so what they lack is left out.
-Json report_json(const Report& report, Source source) {
-  Json entry{{"entry", "report"}, {"source", source_name(source)}, {"values", values_json(report.values)}};
+Json report_json(const Report& report, const char* source) {
+  Json entry{{"entry", "report"}, {"source", source}, {"values", values_json(report.values)}};
   if (report.step) entry["step"] = *report.step;
   if (report.final) entry["final"] = true;
   return entry;
+}
+
+Report report_from(const Json& entry) {
+  return {values_from(entry), optional_member<double>(entry, "step"), entry.value("final", false)};
+}
+
+std::vector<OldFile> old_files_from(const Json& entry) {
+  std::vector<OldFile> files;
+  for (const Json& old : entry.at("files"))
+    files.push_back(
+        {old.at("file"), {old.at("inode"), old.at("size"), old.at("modified_ns")}, old.at("ending")});
+  return files;
 }
 
 Json clean_json(const Clean& clean) {
@@ -95,6 +109,7 @@ Json clean_json(const Clean& clean) {
     entry["complaint_line"] = clean.complaint->line;
   }
   if (clean.met_gpu_oom) entry["met_gpu_oom"] = true;
+  if (!clean.file_findings.empty()) entry["file_findings"] = clean.file_findings;
   if (clean.killed_for_ram) entry["killed_for_ram"] = true;
   if (clean.peak_ram) entry["peak_ram"] = *clean.peak_ram;
   if (clean.cpu_time) entry["cpu_us"] = clean.cpu_time->count();
@@ -107,6 +122,7 @@ Clean clean_from(const Json& entry) {
   if (const auto kind = complaint_names.find(entry.value("complaint", "")))
     clean.complaint = Complaint{*kind, entry.value("complaint_line", "")};
   clean.met_gpu_oom = entry.value("met_gpu_oom", false);
+  clean.file_findings = entry.value("file_findings", "");
   clean.killed_for_ram = entry.value("killed_for_ram", false);
   clean.peak_ram = optional_member<Bytes>(entry, "peak_ram");
   if (const auto cpu_us = optional_member<std::int64_t>(entry, "cpu_us")) clean.cpu_time = Duration(*cpu_us);
@@ -124,7 +140,7 @@ Json entry_json(const Entry& entry) {
       },
       [](const Aborted& it) { return Json{{"entry", "aborted"}, {"message", it.message}}; },
       [](const Stopping& it) { return Json{{"entry", "stopping"}, {"cause", stop_cause_names[it.cause]}}; },
-      [](const Report& it) { return report_json(it, Source::log); },
+      [](const Report& it) { return report_json(it, source_name(Source::log)); },
       [](const Progress& it) {
         Json entry{{"entry", "progress"},
                    {"done", or_null(it.done)},
@@ -163,9 +179,7 @@ output::Count count_from(const Json& it) {
 
 std::optional<Entry> entry_from(const Json& it) {
   const auto& kind = it.at("entry").get_ref<const std::string&>();
-  if (kind == "report") {
-    return Report{values_from(it), optional_member<double>(it, "step"), it.value("final", false)};
-  }
+  if (kind == "report") return report_from(it);
   if (kind == "progress") {
     const output::Count count = count_from(it);
     return Progress{count.done, count.total, values_from(it),
@@ -199,7 +213,28 @@ Json parse_line(std::string_view line) {
 
 std::string entry_line(const Entry& entry) { return line_of(entry_json(entry)); }
 
-std::string report_line(const Report& report, Source source) { return line_of(report_json(report, source)); }
+std::string report_line(const Report& report, Source source) {
+  return line_of(report_json(report, source_name(source)));
+}
+
+std::string report_line(const FileReport& found) {
+  Json entry = report_json(found.report, file_source);
+  entry["file"] = found.file;
+  entry["row"] = found.row;
+  return line_of(entry);
+}
+
+std::string old_files_line(const std::vector<OldFile>& files) {
+  Json list = Json::array();
+  for (const OldFile& old : files) {
+    list.push_back({{"file", old.file},
+                    {"inode", old.stamp.inode},
+                    {"size", old.stamp.size},
+                    {"modified_ns", old.stamp.modified_ns},
+                    {"ending", old.ending}});
+  }
+  return line_of({{"entry", "old_files"}, {"files", std::move(list)}});
+}
 
 std::string rewound_line(Source source) {
   return line_of({{"entry", "rewound"}, {"source", source_name(source)}});
@@ -217,8 +252,21 @@ Result<std::optional<Entry>> parse_entry(std::string_view line) {
   }
 }
 
+FileEntry parse_file_entry(std::string_view line) {
+  const Json json = parse_line(line);
+  try {
+    if (json.at("entry") == "old_files") return old_files_from(json);
+    if (json.at("entry") != "report") return {};
+    if (json.at("source") != file_source) return report_from(json);
+    return FileReport{json.at("file"), json.at("row"), report_from(json)};
+  } catch (const Json::exception&) {
+    return {};
+  }
+}
+
 void Reported::count(std::string_view line) {
   Json json = parse_line(line);
+  if (json["source"] == file_source) return;
   std::int64_t& reports = json["source"] == source_name(Source::nni) ? nni : log;
   if (json["entry"] == "report") ++reports;
   if (json["entry"] == "rewound") reports = 0;

@@ -100,7 +100,7 @@ void Supervisor::drain_output() {
     if (now - began > max_drain_after_stop && stop_cause_) harvest_.skip_backlog();
     attend(*again);
   }
-  harvest_.finish(clean_);
+  harvest_.finish(clean_, exited_in_good_order_);
 }
 
 void Supervisor::see_client_off() {
@@ -174,7 +174,9 @@ void Supervisor::on_main_changed(int status) {
   main_ = 0;
   time_limit_ = Instant::max();
   leftovers_due_ = steady_now() + leftover_patience;
-  recorder_.add(exit_of(status));
+  const Exited exited = exit_of(status);
+  exited_in_good_order_ = exited.in_good_order();
+  recorder_.add(exited);
 }
 
 void Supervisor::stop(StopCause cause) {

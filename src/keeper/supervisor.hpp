@@ -57,6 +57,7 @@ class Supervisor {
   Harvest harvest_;
 
   pid_t main_ = 0;  ///< From its start until it is reaped, which is as long as the pid is ours to use.
+  bool exited_in_good_order_ = false;
   bool has_children_ = false;
   Instant time_limit_ = Instant::max();
   Instant leftovers_due_ = Instant::max();

@@ -15,17 +15,6 @@ namespace {
 /// Of several on one line, the first in this list gives the step.
 constexpr std::array<std::string_view, 5> step_names = {"epoch", "step", "global_step", "iter", "iteration"};
 
-/// The place of `name` in `step_names`, whatever its case.
-std::optional<std::size_t> step_rank(std::string_view name) {
-  const auto alike = [](char a, char b) { return (a | 0x20) == (b | 0x20); };
-  const char initial = static_cast<char>(peek(name) | 0x20);
-  if (initial != 'e' && initial != 's' && initial != 'g' && initial != 'i') return std::nullopt;
-  for (std::size_t rank = 0; rank < step_names.size(); ++rank) {
-    if (std::ranges::equal(name, step_names[rank], alike)) return rank;
-  }
-  return std::nullopt;
-}
-
 /// Ray and vLLM put `pid` before every line, and Lightning puts its run's number in every bar.
 bool is_label(std::string_view name) { return name == "pid" || name == "v_num"; }
 
@@ -176,6 +165,16 @@ class FieldReader {
 };
 
 }  // namespace
+
+std::optional<std::size_t> step_rank(std::string_view name) {
+  const auto alike = [](char a, char b) { return (a | 0x20) == (b | 0x20); };
+  const char initial = static_cast<char>(peek(name) | 0x20);
+  if (initial != 'e' && initial != 's' && initial != 'g' && initial != 'i') return std::nullopt;
+  for (std::size_t rank = 0; rank < step_names.size(); ++rank) {
+    if (std::ranges::equal(name, step_names[rank], alike)) return rank;
+  }
+  return std::nullopt;
+}
 
 Fields read_fields(std::string_view line, const Objective& objective) {
   return FieldReader(line, objective).read();

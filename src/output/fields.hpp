@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,9 @@ struct Fields {
   /// Finite. It has a total if it was written as `epoch 3/10`.
   std::optional<Number> step{};
 };
+
+/// Whether `name` gives a step, whatever its case. Of several on one line, the lowest rank does.
+std::optional<std::size_t> step_rank(std::string_view name);
 
 /// Reads pairs, dictionaries, the step and the objective from a line with no terminal codes. An objective
 /// that has a regex is left out.

@@ -57,6 +57,8 @@ constexpr std::array migrations{
   CREATE INDEX receipts_by_age ON receipts (at);
 )sql",
     // The tables stay. Bodies gain a sweep's criteria and a trial's memo, which an older gpuherd would drop.
+    "",
+    // The same for `metric.file`, in specs and trials.
     ""};
 
 }  // namespace

@@ -231,16 +231,9 @@ resources: {vram: lots}
         assert f"sweep.yaml:{line}: {key}" in faults
 
 
-@pytest.mark.parametrize(
-    ("keys", "name"),
-    [
-        ({"scheduler": {"job": "a/b"}}, "scheduler"),
-        ({"metric": {"name": "score", "file": "*.csv"}}, "metric.file"),
-    ],
-)
-def test_what_is_not_built_yet_is_refused_by_name(herd, keys, name):
-    faults = refusal(herd, native(herd, **keys))
-    assert name in faults and "not supported yet" in faults
+def test_what_is_not_built_yet_is_refused_by_name(herd):
+    faults = refusal(herd, native(herd, scheduler={"job": "a/b"}))
+    assert "scheduler" in faults and "not supported yet" in faults
 
 
 @pytest.mark.parametrize(

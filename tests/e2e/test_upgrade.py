@@ -10,13 +10,17 @@ from sweeps import trials
 STORES = Path(__file__).parent / "stores"
 
 
-@pytest.fixture
-def upgraded(herd):
+def upgrade(herd, format):
     for folder in (herd.home, herd.state.parent, herd.state):
         folder.mkdir(mode=0o700)
     with contextlib.closing(sqlite3.connect(herd.state / "store.db")) as database:
-        database.executescript((STORES / "format-1.sql").read_text())
+        database.executescript((STORES / f"format-{format}.sql").read_text())
     return herd
+
+
+@pytest.fixture
+def upgraded(herd):
+    return upgrade(herd, 1)
 
 
 def test_jobs_and_sweeps_of_format_1_are_all_there(upgraded):
@@ -36,3 +40,20 @@ def test_sweeps_of_format_1_go_on_and_a_random_one_draws_what_it_would_have(upgr
         {"x": 0.16672103813791506, "opt": "sgd"},
         {"x": 0.8543609253851352, "opt": "sgd"},
     ]
+
+
+def test_criteria_and_cuts_of_format_2_are_all_there(herd):
+    sweep = upgrade(herd, 2).show("s1")
+    assert (sweep["constraints"], sweep["infeasible"]) == (["latency <= 2"], 2)
+    assert [(point["id"], point["objectives"]) for point in sweep["pareto"]] == [(3, {"score": 9, "size": 1})]
+    pruned = herd.show(6)
+    assert (pruned["state"], pruned["pruned_at_step"], pruned["metric"]["file"]) == ("pruned", 2, None)
+
+
+def test_sweeps_of_format_2_go_on_stopping_early_and_promoting(herd):
+    upgrade(herd, 2)
+    herd("set", "s2", "s3", "--trials", 4)
+    herd("resume", "s2", "s3")
+    herd("wait", "s2", "s3")
+    assert [trial["state"] for trial in trials(herd, "s2")] == ["succeeded", "pruned"] * 2
+    assert trials(herd, "s3")[3]["params"] == {"x": 0.8457604232100522, "epochs": 3}

@@ -332,11 +332,6 @@ TEST_F(NativeFile, TellsAMisspeltKeyFromAForeignOne) {
               ElementsAre(HasSubstr("resources.vram: "), HasSubstr("did you mean gpus?")));
 }
 
-TEST_F(NativeFile, RefusesWhatIsNotBuiltByName) {
-  EXPECT_THAT(faults("program: f\nmetric: {name: a, file: m.csv}\nparameters: {p: {value: 1}}"),
-              only("metric.file: "));
-}
-
 TEST_F(NativeFile, ChecksItsMetric) {
   const std::string rest = "\nprogram: f\nparameters: {p: {value: 1}}";
   EXPECT_THAT(faults("metric: {name: a, regex: '(x'}" + rest), only("metric.regex: missing )"));
