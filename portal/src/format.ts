@@ -83,6 +83,3 @@ export function value(json: unknown): string {
   if (typeof json === "number") return Number.isInteger(json) ? String(json) : number(json);
   return typeof json === "string" ? json : JSON.stringify(json);
 }
-
-/** `out_of_memory` as `out of memory`. */
-export const words = (code: string) => code.replace(/[_-]/g, " ");
