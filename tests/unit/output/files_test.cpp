@@ -81,8 +81,7 @@ std::string plugin(const std::string& name) { return bytes_field(9, bytes_field(
 TEST(Csv, ReadsTablesAsProgramsAndPeopleSaveThem) {
   for (const char* text : {
            "epoch,loss,note\n1,0.5,a\n2,1e-4,b\n",
-           "\xEF\xBB\xBF"
-           "epoch,loss\r\n1,0.5\r\n\r\n2,1e-4",
+           "\uFEFFepoch,loss\r\n1,0.5\r\n\r\n2,1e-4",
            "epoch,loss\r1,0.5\r2,1e-4\r",
            "      epoch,       loss\n          1,        0.5\n          2,     0.0001\n",
            "\"epoch\",\"note\",\"loss\"\n\"1\",\"a, \"\"b\"\"\n7\",\"0.5\"\n2,27\" wide,1e-4\n",
