@@ -90,6 +90,7 @@ Command set_command();
 Command show_command();
 Command submit_command();
 Command sweep_command();
+Command top_command();
 Command wait_command();
 
 }  // namespace gpuherd::cli

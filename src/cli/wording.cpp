@@ -187,14 +187,15 @@ std::string time_left_text(const Json& object) {
   return hours < 24 ? strfmt("{}h{:02}m", hours, minutes % 60) : strfmt("{}d{}h", hours / 24, hours % 24);
 }
 
+std::string metric_text(std::string_view name, std::optional<double> value) {
+  if (!value) return strfmt("{}=nan", name);
+  return strfmt("{}={}", name, std::abs(*value) < 1000 ? strfmt("{:.4g}", *value) : number_text(*value));
+}
+
 std::string main_metric_text(const Json& job) {
   const Json metric = job.value("main_metric", Json());
-  if (metric.is_null()) return "";
-  const std::optional<double> value = optional_member<double>(metric, "value");
-  const std::string number = !value                    ? "nan"
-                             : std::abs(*value) < 1000 ? strfmt("{:.4g}", *value)
-                                                       : number_text(*value);
-  return strfmt("{}={}", text_at(metric, "name"), number);
+  return metric.is_null() ? ""
+                          : metric_text(text_at(metric, "name"), optional_member<double>(metric, "value"));
 }
 
 std::string count_text(const Json& job) {
@@ -205,10 +206,12 @@ std::string count_text(const Json& job) {
 }
 
 std::string progress_text(const Json& job) {
-  const std::optional<int> load = optional_member<int>(job, "utilization");
-  return joined_if_any({joined_if_any({count_text(job), main_metric_text(job)}, " "), left_phrase(job),
-                        load ? strfmt("{}% GPU", *load) : ""},
-                       ", ");
+  const std::optional<int> percent = optional_member<int>(job, "utilization");
+  const std::string load = percent ? strfmt("{}% GPU", *percent) : "";
+  const std::string left = left_phrase(job);
+  // A narrow screen cuts the end off, and the time left says more than the count that it came from.
+  if (!left.empty()) return joined_if_any({main_metric_text(job), left, count_text(job), load}, ", ");
+  return joined_if_any({joined_if_any({count_text(job), main_metric_text(job)}, " "), load}, ", ");
 }
 
 std::string counts_text(const Json& sweep) {
@@ -278,6 +281,11 @@ std::string best_text(const Json& sweep) {
                 number_text(best.at("objective").get<double>()));
 }
 
+std::optional<double> best_objective(const Json& sweep) {
+  const Json point = sweep.value("best_point", Json());
+  return optional_member<double>(point.is_null() ? sweep.at("best") : point, "objective");
+}
+
 std::string memory_cell(const Json& job) {
   if (job.at("state") == "waiting") {
     const std::string wanted = text_at(job.at("options"), "vram");
@@ -326,9 +334,7 @@ Table sweep_table(const Json& sweeps) {
   for (const Json& sweep : sweeps) {
     const std::string state = text_at(sweep, "state");
     const std::optional<int> budget = optional_member<int>(sweep, "trials");
-    const Json point = sweep.value("best_point", Json());
-    const std::optional<double> best =
-        optional_member<double>(point.is_null() ? sweep.at("best") : point, "objective");
+    const std::optional<double> best = best_objective(sweep);
     table.add({{id_text(sweep.at("id"))},
                {text_at(sweep, "name")},
                {state, colour_of_state(state)},

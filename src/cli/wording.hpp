@@ -56,11 +56,12 @@ std::string ids_text(const Json& ids);
 
 /// `45s`, `12m`, `3h20m`, `2d4h`: the time that a job or sweep has left.
 std::string time_left_text(const Json& object);
-/// `loss=0.4123`.
+/// `loss=0.4123`. A value that JSON could not hold is `nan`.
+std::string metric_text(std::string_view name, std::optional<double> value);
 std::string main_metric_text(const Json& job);
 /// `3/10`, or `step 3`.
 std::string count_text(const Json& job);
-/// `3/10 loss=0.4, 12m left, 97% GPU`.
+/// `3/10 loss=0.4, 97% GPU`, or `loss=0.4, 12m left, 3/10, 97% GPU`.
 std::string progress_text(const Json& job);
 
 /// `12 succeeded, 1 failed, 1 running`.
@@ -82,6 +83,9 @@ std::string breaches_text(const Json& trial);
 
 /// `job 9, with val_acc 0.97`; with repeats, `job 9, with mean val_acc 0.97 ± 0.01 over 3 seeds`.
 std::string best_text(const Json& sweep);
+
+/// The best result so far; with repeats, the best mean.
+std::optional<double> best_objective(const Json& sweep);
 
 /// Its MEMORY in `gpuherd ls`.
 std::string memory_cell(const Json& job);

@@ -11,7 +11,8 @@ import pytest
 from shell import Shell
 
 COMMANDS = ["run", "submit", "sweep", "attach", "ls", "show", "logs", "metrics", "wait", "cancel"]
-COMMANDS += ["retry", "set", "pause", "resume", "replay", "export", "gpus", "doctor", "daemon"]
+COMMANDS += ["retry", "set", "pause", "resume", "replay", "export", "gpus", "top", "portal"]
+COMMANDS += ["doctor", "daemon"]
 
 
 def ids(jobs):

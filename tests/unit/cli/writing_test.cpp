@@ -83,7 +83,7 @@ TEST(JobTable, ShowsWhatEachJobHoldsOrWaitsFor) {
      "waiting": {"message": "no room"}}])");
   EXPECT_EQ(job_table(jobs, *parse_time("2030-01-01T00:01:05.000000Z")).render({}),
             "ID  NAME         STATE    GPU  MEMORY  TIME  NOTE\n"
-            " 3  fit.py -k 2  running  0,2  ?/8G    1:05  3/9 loss=0.1235, 2h05m left, 97% GPU\n"
+            " 3  fit.py -k 2  running  0,2  ?/8G    1:05  loss=0.1235, 2h05m left, 3/9, 97% GPU\n"
             "14  score        waiting  -    2G      -     no room\n");
 }
 
