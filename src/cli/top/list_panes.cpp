@@ -77,22 +77,29 @@ Lines scrolled(const Lines& list, const State& state, std::size_t offset, Size r
   return lines;
 }
 
-Line progress_note(const Json& job, bool is_roomy) {
-  if (has_ended(job)) return Line(main_metric_text(job));
+/// By time where that is known, since the job's own bar may be only that of one epoch.
+std::optional<double> share_done(const Json& job, Time now) {
+  if (const std::optional<double> left = optional_member<double>(job, "time_left_seconds"); left > 0) {
+    const double spent = std::max(running_time(job, now).value_or(Duration{}), Duration{}) * 1.0 / 1s;
+    return spent / (spent + *left);
+  }
   const std::optional<double> done = optional_member<double>(job.at("progress"), "done");
   const std::optional<double> total = optional_member<double>(job.at("progress"), "total");
+  return done && total > 0 ? std::optional(std::min(*done / *total, 1.0)) : std::nullopt;
+}
+
+Line progress_note(const Json& job, Time now, bool is_roomy) {
+  if (has_ended(job)) return Line(main_metric_text(job));
+  const std::optional<double> share = share_done(job, now);
+  const std::string count =
+      share && !is_roomy ? strfmt("{:2}%", static_cast<int>(100 * *share)) : count_text(job);
   Line note;
-  if (done && total > 0) {
-    const double share = std::min(*done / *total, 1.0);
-    note.add(progress_bar(share, is_roomy ? 10 : 5, Ink::cyan));
-    note.add(is_roomy ? strfmt(" {} ", count_text(job)) : strfmt(" {:2}% ", static_cast<int>(100 * share)));
-  } else if (done) {
-    note.add(count_text(job) + ' ');
-  }
+  if (share) note.add(progress_bar(*share, is_roomy ? 10 : 5, Ink::cyan)).add(" ");
+  if (!count.empty()) note.add(count + ' ');
   return note.add(main_metric_text(job), strong);
 }
 
-Line job_note(const Json& job, bool is_roomy) {
+Line job_note(const Json& job, Time now, bool is_roomy) {
   Line note;
   if (const std::string findings = findings_cell(job); !findings.empty())
     note.add(findings + " ", {Ink::yellow, true});
@@ -104,7 +111,7 @@ Line job_note(const Json& job, bool is_roomy) {
   if (job.at("state") == "failed")
     return note.add(text_at(job, "verdict"), {Ink::red, true})
         .add(": " + text_at(job, "message"), {Ink::red});
-  note.add(progress_note(job, is_roomy));
+  note.add(progress_note(job, now, is_roomy));
   return note.add(note.width() > 0 ? " " : "")
       .add(has_ended(job) ? text_at(job, "message") : suspension_text(job), faint);
 }
@@ -125,7 +132,7 @@ Row job_row(const Json& job, Time now, bool is_roomy) {
           Line(load ? strfmt("{}%", *load) : ""),
           Line(time ? clock_text(*time) : "", style),
           Line(time_left_text(job)),
-          job_note(job, is_roomy)};
+          job_note(job, now, is_roomy)};
 }
 
 Row sweep_row(const Json& sweep, std::size_t bar_width) {
