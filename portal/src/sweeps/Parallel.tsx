@@ -85,7 +85,7 @@ function Coordinates({ view }: { view: View }) {
           ...look,
           color: "--faint",
           width: Math.min(look.width, 1),
-          opacity: Math.min(0.18, 2 / count ** 0.5),
+          opacity: Math.min(0.12, 1.5 / count ** 0.5),
         },
       } satisfies Mark;
     });
@@ -96,8 +96,9 @@ function Coordinates({ view }: { view: View }) {
     return kept.map((mark) => {
       const look = lookOf(mark.trial, standings, kept.length);
       const rank = standings.ranks.get(mark.trial.id);
-      // The better a trial, the stronger its line.
-      const strength = rank ? 0.45 + 0.9 * (1 - (rank - 1) / standings.ranks.size) ** 3 : 0.7;
+      // The better a trial, the stronger its line. The more there are, the fewer stand out.
+      const merit = rank ? 1 - (rank - 1) / standings.ranks.size : 0.6;
+      const strength = Math.min(0.45, 100 / kept.length) + 0.9 * merit ** Math.max(3, kept.length / 100);
       return { ...mark, look: { ...look, opacity: Math.min(look.opacity * strength, 1) } };
     });
   }, [shadows, JSON.stringify([...brushes])]);

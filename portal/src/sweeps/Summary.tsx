@@ -1,6 +1,7 @@
 import { useNow } from "../api/live";
 import type { Sweep } from "../api/types";
 import * as format from "../format";
+import { Sentence } from "../jobs/parts";
 import { jobHref } from "../router";
 import { STATE_TONES } from "../ui/Badge";
 import { Empty, Panel } from "../ui/Panel";
@@ -37,7 +38,11 @@ function Progress({ sweep }: { sweep: Sweep }) {
           </li>
         ))}
       </ul>
-      {sweep.message && <p class="wrap">{sweep.message}</p>}
+      {sweep.message && (
+        <p class="wrap">
+          <Sentence text={sweep.message} />
+        </p>
+      )}
       <Limits sweep={sweep} />
     </Panel>
   );

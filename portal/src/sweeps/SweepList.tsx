@@ -5,6 +5,7 @@ import { useNow, useOverview } from "../api/live";
 import { useRefresh } from "../api/refresh";
 import type { Sweep } from "../api/types";
 import * as format from "../format";
+import { Sentence } from "../jobs/parts";
 import { sweepHref, useQuery, useTitle } from "../router";
 import { Badge, StateBadge } from "../ui/Badge";
 import { Filter } from "../ui/Controls";
@@ -37,7 +38,9 @@ function Name({ sweep }: { sweep: Sweep }) {
       {sweep.warnings.length > 0 && (
         <Badge tone="warn">{format.plural(sweep.warnings.length, "warning")}</Badge>
       )}
-      <div class="small muted wrap">{sweep.message}</div>
+      <div class="small muted wrap">
+        <Sentence text={sweep.message ?? ""} />
+      </div>
     </div>
   );
 }

@@ -5,6 +5,7 @@ import { get } from "../api/client";
 import { useOverview } from "../api/live";
 import { useRefresh } from "../api/refresh";
 import type { Sweep } from "../api/types";
+import { Sentence } from "../jobs/parts";
 import { href, useTitle } from "../router";
 import { StateBadge } from "../ui/Badge";
 import { Empty, Notice, PageHead, Panel } from "../ui/Panel";
@@ -84,7 +85,7 @@ function Details({ sweep }: { sweep: Sweep }) {
       </PageHead>
       {sweep.warnings.map((warning) => (
         <Notice key={warning} tone="warn">
-          {warning}
+          <Sentence text={warning} />
         </Notice>
       ))}
       {error && error.status !== 0 && <Notice tone="bad">{error.message}</Notice>}

@@ -3,8 +3,10 @@
 import { get } from "../api/client";
 import { type Refreshed, useRefresh } from "../api/refresh";
 import type { JobState, Sweep } from "../api/types";
+import { drawnCount } from "./progress";
 
-const REFRESH_MS = 1000;
+/** Each trial that ends has the charts drawn anew, so a large sweep is followed at a slower pace. */
+const refreshMs = (sweep: Sweep) => Math.min(Math.max(1000, drawnCount(sweep)), 5000);
 
 export interface Parameter {
   name: string;
@@ -98,4 +100,4 @@ async function loadBoard(sweep: Sweep, signal: AbortSignal, old: Board | undefin
 }
 
 export const useBoard = (sweep: Sweep): Refreshed<Board> =>
-  useRefresh<Board>(sweep.id, (signal, old) => loadBoard(sweep, signal, old), REFRESH_MS);
+  useRefresh<Board>(sweep.id, (signal, old) => loadBoard(sweep, signal, old), refreshMs(sweep));

@@ -57,6 +57,8 @@ export function useCurves({ metric, trials, points, choice }: Wanted) {
 
   const { error } = useRefresh(`${metric} ${choice}`, load, REFRESH_MS);
   const curves = held();
-  const isLoading = trials.some(({ id, state }) => state !== "waiting" && !curves.has(id));
+  // Trials may start faster than refreshes come, so one that runs counts only until the first answer.
+  const isAwaited = (trial: Trial) => hasEnded(trial) || (trial.state === "running" && curves.size === 0);
+  const isLoading = trials.some((trial) => isAwaited(trial) && !curves.has(trial.id));
   return { curves, isLoading, error };
 }

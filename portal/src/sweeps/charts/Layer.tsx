@@ -6,11 +6,14 @@ import { type Frame, type Mark, pathsOf } from "./marks";
 const SLICE_MS = 10;
 const MARKS_A_LOOK = 100;
 
+/** A canvas has eight bits a channel, in which a fainter line loses its colour and turns black. */
+const MIN_OPACITY = 0.035;
+
 function draw(context: CanvasRenderingContext2D, mark: Mark, frame: Frame, color: string) {
   const { line, dots } = pathsOf(mark, frame);
   const { opacity, width, isHollow } = mark.look;
   context.strokeStyle = context.fillStyle = color;
-  context.globalAlpha = opacity;
+  context.globalAlpha = Math.max(opacity, MIN_OPACITY);
   context.lineWidth = width;
   if (line) context.stroke(new Path2D(line));
   if (dots) context[isHollow ? "stroke" : "fill"](new Path2D(dots));

@@ -1,3 +1,4 @@
+import "../../ui/Chart.css";
 import "./charts.css";
 
 import { useWidth } from "../../ui/width";
