@@ -10,6 +10,9 @@ import { hasEnded, type Trial } from "./board";
 const BATCH = 50;
 const REFRESH_MS = 2000;
 
+/** A chart draws all of its curves anew, so until the last batch it waits for them to grow this much. */
+const GROWTH = 1.3;
+
 interface Held {
   /** Absent if the trial did not report the metric. */
   curve?: Curve;
@@ -41,17 +44,18 @@ export function useCurves({ metric, trials, points, choice }: Wanted) {
 
   async function load(signal: AbortSignal) {
     const due = trials.filter(isDue);
+    const curves = new Map(held());
     for (let from = 0; from < due.length; from += BATCH) {
       const batch = due.slice(from, from + BATCH);
       const query = { jobs: batch.map(({ id }) => id).join(), metric, points };
       const answer = await get<{ curves: (Curve & { job: number })[] }>("curves", query, signal);
-      const curves = new Map(held());
       for (const trial of batch) {
         const curve = answer.curves.find(({ job }) => job === trial.id);
         curves.set(trial.id, { curve, endedAt: hasEnded(trial) ? trial.to : undefined });
       }
-      byMetric.set(metric, curves);
-      setLatest(curves);
+      if (from + BATCH < due.length && curves.size < GROWTH * held().size) continue;
+      byMetric.set(metric, new Map(curves));
+      setLatest(held());
     }
   }
 
