@@ -40,7 +40,7 @@ function chartOf({ trials, isLog, lookOf }: CurveChartProps, curves: Curves) {
   };
 }
 
-/** One metric of some trials, the first of them on top. It fetches their curves for as long as it is there. */
+/** One metric of some trials, the first of them on top. It fetches their curves itself. */
 export function CurveChart(props: CurveChartProps) {
   const { metric, trials, isLog, legend, dimensions, height } = props;
   const { curves, isLoading, error } = useCurves(props);

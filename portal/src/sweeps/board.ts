@@ -41,7 +41,7 @@ interface Answer {
   gpu_seconds: { spent: number; saved_by_stopping: number | null; saved_by_sharing: number | null };
 }
 
-/** What changes only when a trial ends or runs again. It is the same object until then, so charts can rest. */
+/** What changes only when a trial ends or runs again. Until then it is one object, and charts rest. */
 export interface Standings {
   parameters: Parameter[];
   /** Best first, then those with no rank by their ids. */

@@ -16,7 +16,7 @@ export interface PointerProps {
   tell: (trial: Trial, at: number) => [name: string, value: ComponentChildren][];
 }
 
-/** Lies over a chart. It picks out and names the trial that the mouse or the arrow keys are on, and opens it. */
+/** Lies over a chart. It names the trial that the mouse or the arrow keys are on, and opens it. */
 export function Pointer({ label, marks, frame, tell }: PointerProps) {
   const [pointed, setPointed] = useState<Pointed | null>(null);
   const mark = pointed && marks.find(({ trial }) => trial?.id === pointed.trial.id);

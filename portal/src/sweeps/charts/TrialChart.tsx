@@ -34,7 +34,7 @@ export function Legend({ legend }: Pick<TrialChartProps, "legend">) {
   );
 }
 
-/** Trials as lines or dots between two axes. uPlot wants a few lines over one x; these are many, each with its own. */
+/** Trials as lines or dots. uPlot wants a few lines over one x, and these are many, each with its own. */
 export function TrialChart({ x, y, legend, height = 250, ...pointer }: TrialChartProps) {
   const [ref, width] = useWidth();
   const yTicks = ticksOf(y.scale, 8, y.isWhole);
