@@ -1,11 +1,12 @@
 // node build.mjs FOLDER: bundles the portal into one document, and writes page.html, page.html.gz and
 // page.policy, the Content-Security-Policy that lets this document's script and style run, and nothing else.
+// It keeps to what Node.js 12 has, which is Ubuntu 22.04's.
 
-import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { gzipSync } from "node:zlib";
+import { createHash } from "crypto";
+import { mkdirSync, readFileSync, writeFileSync } from "fs";
+import { join } from "path";
+import { fileURLToPath } from "url";
+import { gzipSync } from "zlib";
 import { buildSync } from "esbuild";
 
 const MAX_GZIPPED_BYTES = 150 * 1024;
@@ -20,7 +21,7 @@ function fail(message) {
   process.exit(1);
 }
 
-const folder = process.argv[2] ?? fail("give the folder to write to: node build.mjs FOLDER");
+const folder = process.argv[2] || fail("give the folder to write to: node build.mjs FOLDER");
 
 // esbuild escapes any "</script" and "</style" in what it writes, so both can stand inline.
 const { outputFiles } = buildSync({

@@ -3,7 +3,7 @@
 set(portal ${PROJECT_SOURCE_DIR}/portal)
 find_program(NODE NAMES node nodejs)
 if(NOT NODE)
-  message(FATAL_ERROR "Building the portal needs Node.js 18 or later. Install it, or run ./dev build.")
+  message(FATAL_ERROR "Building the portal needs Node.js 12 or later. Install it, or run ./dev build.")
 endif()
 if(NOT EXISTS ${portal}/node_modules/esbuild)
   message(FATAL_ERROR "The portal's libraries are not installed. Run `npm ci` in ${portal}, or ./dev build.")
