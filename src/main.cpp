@@ -5,6 +5,7 @@
 #include "daemon/main.hpp"
 #include "gpu/sampler.hpp"
 #include "gpu/sighting.hpp"
+#include "keeper/errand.hpp"
 #include "keeper/spawner.hpp"
 
 // One binary plays every part. The roles are started by base/process.hpp's `spawn_role`.
@@ -13,6 +14,7 @@ int main(int argc, char** argv) {
   if (first == "--role=daemon") return gpuherd::daemon::run_daemon();
   if (first == "--role=spawner") return gpuherd::keeper::run_spawner();
   if (first == "--role=sampler") return gpuherd::gpu::run_sampler();
+  if (first == "--role=errand") return gpuherd::keeper::run_errand();
   if (first.starts_with(gpuherd::gpu::probe_role::prefix)) return gpuherd::gpu::run_probe(first);
   return gpuherd::cli::run_command(argc, argv);
 }

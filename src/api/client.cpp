@@ -57,8 +57,19 @@ Result<Json> Client::wait(Json body, Duration timeout) const {
   return send(request_for(std::clamp(timeout, Duration{}, max_wait)), request_for({}));
 }
 
+Result<Client::Stream> Client::stream(std::string target) const {
+  Fd socket = GPUHERD_TRY(connect());
+  HttpReply reply = GPUHERD_TRY(exchange(socket.get(), {"GET", std::move(target)}));
+  if (reply.status / 100 != 2) return answer_in(reply).error();
+  return Stream{std::move(socket), std::move(reply.body)};
+}
+
+Result<Fd> Client::connect() const {
+  return start_ == Start::never ? connect_to_daemon(home_) : connect_or_start(home_);
+}
+
 Result<HttpReply> Client::send_once(const HttpRequest& request) const {
-  const Fd socket = GPUHERD_TRY(start_ == Start::never ? connect_to_daemon(home_) : connect_or_start(home_));
+  const Fd socket = GPUHERD_TRY(connect());
   return exchange(socket.get(), request);
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "api/exchange.hpp"
+#include "base/fd.hpp"
 #include "base/home.hpp"
 #include "base/json_fwd.hpp"
 #include "base/result.hpp"
@@ -33,7 +34,15 @@ class Client {
   /// `POST /v1/wait`. It may answer before `timeout` with some still unfinished, so ask in a loop.
   Result<Json> wait(Json body, Duration timeout) const;
 
+  struct Stream {
+    Fd socket;
+    std::string unread;  ///< What came with the header.
+  };
+  /// Begins a reply that has no end. It is not asked for again, since what came meanwhile would be lost.
+  Result<Stream> stream(std::string target) const;
+
  private:
+  Result<Fd> connect() const;
   Result<HttpReply> send_once(const HttpRequest& request) const;
   Result<Json> send(const HttpRequest& first, const HttpRequest& again) const;
 

@@ -49,7 +49,7 @@ Result<HttpReply> receive_reply(int socket) {
   parser.eager(true);
   std::string unparsed;
   std::array<char, 65536> chunk;
-  while (!parser.is_done()) {
+  while (!parser.is_done() && !(parser.is_header_done() && parser.need_eof())) {
     GPUHERD_TRY(await(socket, POLLIN));
     const ssize_t got = TEMP_FAILURE_RETRY(::recv(socket, chunk.data(), chunk.size(), 0));
     if (got <= 0) return system_failure("the daemon went away", ECONNRESET);

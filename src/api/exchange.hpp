@@ -25,6 +25,7 @@ constexpr Duration max_silence = 60s;
 
 /// Sends one request on a connected socket, and reads a reply of any size. The error's code is
 /// ECONNRESET if the connection ends first, and ETIMEDOUT if nothing moves for `max_silence`.
+/// Of a reply with no stated length, which is a stream, it reads only what comes with the header.
 Result<HttpReply> exchange(int socket, const HttpRequest& request);
 
 }  // namespace gpuherd::api

@@ -75,6 +75,7 @@ Command attach_command();
 Command cancel_command();
 Command daemon_command();
 Command doctor_command();
+Command events_command();
 Command export_command();
 Command gpus_command();
 Command logs_command();

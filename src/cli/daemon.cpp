@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/notify_check.hpp"
 #include "cli/operands.hpp"
 #include "cli/wording.hpp"
 
@@ -24,6 +25,7 @@ Status report(Start start, bool json) {
   const Json daemon = GPUHERD_TRY(GPUHERD_TRY(api::Client::open(start)).get("/v1/daemon"));
   if (json) return print_json(daemon);
   if (const std::string trouble = text_at(daemon, "storage_error"); !trouble.empty()) say(trouble);
+  if (const std::string trouble = notify_trouble(daemon); !trouble.empty()) say("notify: " + trouble);
   return print(strfmt("The daemon is running: pid {}, version {}, state in {}\n",
                       daemon.at("pid").get<pid_t>(), text_at(daemon, "version"),
                       printable(text_at(daemon, "state_folder"))));

@@ -10,6 +10,7 @@
 #include "cli/console.hpp"
 #include "cli/guard_checks.hpp"
 #include "cli/host_checks.hpp"
+#include "cli/notify_check.hpp"
 #include "cli/wording.hpp"
 
 namespace gpuherd::cli {
@@ -92,6 +93,8 @@ std::vector<Check> run_checks(const api::Client& client) {
   std::vector<Check> checks = check_gpus(client.home(), daemon ? client.get("/v1/gpus") : daemon.error());
   checks.push_back(check_daemon(daemon));
   checks.push_back(check_settings(client.home()));
+  if (std::optional<Check> check = daemon ? check_notify(*daemon) : std::nullopt)
+    checks.push_back(*std::move(check));
   checks.insert(checks.end(), folder.begin(), folder.end());
   checks.push_back(check_logout(daemon ? optional_member<pid_t>(*daemon, "pid") : std::nullopt));
   checks.push_back(check_kernel());

@@ -141,11 +141,13 @@ bool wait::Gpus::is_declined() const {
   });
 }
 
-std::string_view reason_of(const Wait& wait) {
-  constexpr std::array<std::string_view, std::variant_size_v<Wait>> reasons{
+std::span<const std::string_view> wait_reasons() {
+  static constexpr std::array<std::string_view, std::variant_size_v<Wait>> reasons{
       "starting", "paused", "after", "sweep", "obstacle", "driver", "gpus", "cpus", "mem", "mem"};
-  return reasons[wait.index()];
+  return reasons;
 }
+
+std::string_view reason_of(const Wait& wait) { return wait_reasons()[wait.index()]; }
 
 std::string message_of(const Wait& wait) {
   return match(

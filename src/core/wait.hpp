@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -126,6 +127,8 @@ using Wait = std::variant<wait::Starting, wait::Paused, wait::After, wait::Turn,
 
 /// One word for scripts.
 std::string_view reason_of(const Wait& wait);
+/// That word for each kind of `Wait`.
+std::span<const std::string_view> wait_reasons();
 
 /// For people, with the job as its subject: "needs 6 GiB; GPU 0 is held by job 1".
 std::string message_of(const Wait& wait);

@@ -18,6 +18,7 @@
 #include "base/socket.hpp"
 #include "daemon/caches.hpp"
 #include "daemon/engine.hpp"
+#include "daemon/event_feed.hpp"
 #include "daemon/http_server.hpp"
 #include "daemon/live_feed.hpp"
 #include "daemon/portal.hpp"
@@ -87,12 +88,14 @@ Status serve(Fd& greeting) {
   const std::unique_ptr<Engine> engine = GPUHERD_TRY(Engine::open(loop, home, settings));
   Caches caches(loop, engine->spool());
   LiveFeed feed(loop);
+  EventFeed events(loop, home, settings.notify);
   Portal portal(loop, home);
   Sidelines sidelines(loop);  // Their threads end before what they use.
   UsageLog usage(*engine, sidelines.glances);
-  const Services services{loop, home, *engine, sidelines, caches, usage, feed, portal};
+  const Services services{loop, home, *engine, sidelines, caches, usage, feed, portal, events};
   engine->observe(usage);
   engine->observe(feed);
+  events.follow(services);
   GPUHERD_TRY(engine->start());
   const HttpServer server(loop, GPUHERD_TRY(listen_at(home.socket(), SOCK_STREAM)),
                           {.max_body = 64_MiB, .owner_only = true},
@@ -101,6 +104,7 @@ Status serve(Fd& greeting) {
   greeting.reset();
 
   loop.run();
+  events.wind_down();
   ::unlink(home.socket().c_str());
   return {};
 }

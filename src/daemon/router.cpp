@@ -55,6 +55,8 @@ constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/pause", route::pause},
     {"POST", "/v1/resume", route::resume},
     {"POST", "/v1/set", route::set},
+    {"GET", "/v1/events", route::events},
+    {"GET", "/metrics", route::metrics},
 });
 
 /// Finds the route, and fills `call` from the request.

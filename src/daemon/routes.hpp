@@ -51,6 +51,12 @@ Task<Json> pause(Call& call);
 Task<Json> resume(Call& call);
 Task<Json> set(Call& call);
 
+// routes_monitor.cpp: for other programs to follow.
+Task<HttpReply> events(Call& call);
+Task<HttpReply> metrics(Call& call);
+/// Adds who listens to events, and how the `notify` command has fared.
+void add_feed_status(Json& daemon, const Call& call);
+
 /// The job that the path names, from the scheduler or else the store.
 Task<core::Job> job_in_path(Call& call);
 

@@ -84,6 +84,7 @@ Task<Json> describe_daemon(Call& call) {
   answer["state_folder"] = os_string_json(call.home.state);
   answer["cpus"] = call.engine.scheduler().machine().resources().cpus;
   answer["storage_error"] = or_null(call.engine.storage_error());
+  add_feed_status(answer, call);
   co_return answer;
 }
 

@@ -7,6 +7,7 @@ namespace gpuherd::daemon {
 
 class Caches;
 class Engine;
+class EventFeed;
 class LiveFeed;
 class Portal;
 class UsageLog;
@@ -22,6 +23,7 @@ struct Services {
   UsageLog& usage;
   LiveFeed& feed;
   Portal& portal;
+  EventFeed& events;
 };
 
 }  // namespace gpuherd::daemon

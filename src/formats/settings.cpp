@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/process.hpp"
+#include "base/text.hpp"
 #include "formats/document.hpp"
 #include "formats/keys.hpp"
 
@@ -27,13 +28,34 @@ void read_ledger(const Field& field, Settings& settings) {
   }
 }
 
+void read_notify(const Field& field, Settings& settings) {
+  std::vector<std::string>& command = settings.notify.command;
+  command.clear();
+  if (field.is_null()) return;
+  if (!field.is_list()) {
+    if (const std::optional<std::string> line = field.text()) command = {"/bin/sh", "-c", *line};
+    return;
+  }
+  for (const Field& argument : field.items().value_or(std::vector<Field>())) {
+    const bool is_blank = argument.node().shape == Node::Shape::quoted && trim(argument.node().text).empty();
+    command.push_back(is_blank ? argument.node().text : argument.text().value_or(""));
+  }
+}
+
+void read_notify_on(const Field& field, Settings& settings) {
+  settings.notify.on = {};
+  for (const Field& kinds : (field.is_list() ? field.items() : std::nullopt).value_or(std::vector{field})) {
+    if (const std::optional<std::string> names = kinds.text()) kinds.accept(settings.notify.on.add(*names));
+  }
+}
+
 struct Setting {
   std::string_view key;
   const char* variable;
   void (*read)(const Field&, Settings&);
 };
 
-constexpr std::array<Setting, 6> known_settings{{
+constexpr std::array<Setting, 10> known_settings{{
     {"sample_interval", "GPUHERD_SAMPLE_INTERVAL",
      [](const Field& field, Settings& to) { read_duration(field, min_sample_interval, to.sample_interval); }},
     {"kill_grace", "GPUHERD_KILL_GRACE",
@@ -43,6 +65,12 @@ constexpr std::array<Setting, 6> known_settings{{
     {"cpus", "GPUHERD_CPUS", [](const Field& field, Settings& to) { to.cpus = field.count(1, max_cpus); }},
     {"cap", "GPUHERD_CAP", [](const Field& field, Settings& to) { to.cap = field.flag().value_or(true); }},
     {"ledger", "GPUHERD_LEDGER", read_ledger},
+    {"notify", "GPUHERD_NOTIFY", read_notify},
+    {"notify_on", "GPUHERD_NOTIFY_ON", read_notify_on},
+    {"notify_trials", "GPUHERD_NOTIFY_TRIALS",
+     [](const Field& field, Settings& to) { to.notify.trials = field.flag().value_or(false); }},
+    {"notify_timeout", "GPUHERD_NOTIFY_TIMEOUT",
+     [](const Field& field, Settings& to) { read_duration(field, 1ms, to.notify.timeout); }},
 }};
 
 void read_settings_file(const std::string& path, Settings& settings, Report& report) {

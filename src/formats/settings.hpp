@@ -2,11 +2,22 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/result.hpp"
 #include "base/time.hpp"
+#include "core/news.hpp"
 
 namespace gpuherd::formats {
+
+struct NotifySettings {
+  std::vector<std::string> command;  ///< Empty if there is none.
+  core::NewsKinds on{core::News::job_ended, core::News::job_finding, core::News::sweep_ended};
+  bool trials = false;  ///< Whether trials notify as other jobs do.
+  Duration timeout = 1min;
+
+  bool operator==(const NotifySettings&) const = default;
+};
 
 struct Settings {
   Duration sample_interval = 1s;      ///< Between driver samples, while jobs wait or run.
@@ -15,6 +26,7 @@ struct Settings {
   std::optional<int> cpus;            ///< The core budget. Unset: the cores that the daemon may use.
   bool cap = true;                    ///< Whether jobs that share a card are held to their share.
   std::optional<std::string> ledger;  ///< The folder where accounts share leases.
+  NotifySettings notify;
 
   bool operator==(const Settings&) const = default;
 };
