@@ -15,7 +15,7 @@ SOURCES = Path(__file__).resolve().parents[1] / "src"
 PURE_FOLDERS = {"core", "search", "output"}
 OUTWARD_HEADERS = re.compile(
     r"""
-      base/(clock|fd|files|home|limits|loop|mark|process|socket)\.hpp
+      base/(clock|fd|files|home|http|http_server|limits|loop|mark|process|socket)\.hpp
     | (?!re2/|fmt/).*\.h          # POSIX, C and the C libraries
     | boost/(asio|beast).*
     | fmt/(os|ostream)\.h

@@ -30,10 +30,14 @@ Json criteria_view(const SweepSpec& spec) {
   for (const Constraint& constraint : spec.criteria.constraints) constraints.push_back(to_string(constraint));
   const search::Repeats& repeats = spec.search.repeats;
   const std::string& followed = spec.criteria.followed ? spec.criteria.followed->name : spec.metric.name;
+  Json stopping;
+  if (spec.criteria.followed)
+    stopping = {
+        {"type", spec.stopping ? search::name_of(*spec.stopping) : std::string_view(spec.tuner->name)},
+        {"metric", followed}};
   return {{"objectives", std::move(objectives)},
           {"constraints", std::move(constraints)},
-          {"early_stopping",
-           spec.stopping ? Json{{"type", search::name_of(*spec.stopping)}, {"metric", followed}} : Json()},
+          {"early_stopping", std::move(stopping)},
           {"target", or_null(spec.target)},
           {"repeats",
            repeats.seeds.empty() ? Json() : Json{{"parameter", repeats.parameter}, {"seeds", repeats.seeds}}},
@@ -53,7 +57,8 @@ Json sweep_view(const Sweep& sweep, const SweepStatus& status, const std::map<Jo
             {"goal", metric_json(spec.metric).at("goal")},
             {"counts", std::move(by_state)},
             {"best", std::move(best)},
-            {"method", to_string(spec.search.method)},
+            {"method",
+             spec.searches_natively() ? to_string(spec.search.method) : std::string_view(spec.tuner->name)},
             {"seed", spec.search.seed},
             {"parameters", search::parameter_names(spec.search)},
             {"trials", or_null(sweep.trials)},

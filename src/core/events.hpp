@@ -144,6 +144,11 @@ struct Prune {
   std::string why;
   std::optional<Cut> cut;
 };
+/// A running trial has come by more parameters, as one of Optuna's does while it runs.
+struct Described {
+  JobId job;
+  std::string params;
+};
 struct TunerFailed {
   SweepId sweep;
   std::string why;
@@ -157,6 +162,6 @@ using Event = std::variant<event::Admitted, event::Tick, event::Interrupt, event
                            event::Progressed, event::Counted, event::Measured, event::Recovered, event::Noted,
                            event::Ended, event::Recalled, event::TrialStored, event::Retired, event::LookedUp,
                            event::StorageChanged, event::Proposed, event::NothingForNow, event::Exhausted,
-                           event::TargetReached, event::Prune, event::TunerFailed>;
+                           event::TargetReached, event::Prune, event::Described, event::TunerFailed>;
 
 }  // namespace gpuherd::core

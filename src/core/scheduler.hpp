@@ -174,6 +174,7 @@ class Scheduler {
   void on(event::Exhausted exhausted);
   void on(event::TargetReached reached);
   void on(event::Prune prune);
+  void on(event::Described described);
   void on(event::TunerFailed failed);
 
   // scheduler_readings.cpp

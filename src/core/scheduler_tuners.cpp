@@ -68,6 +68,13 @@ void Scheduler::on(event::Prune prune) {
   interrupt(*live, {JobState::pruned, std::move(prune.why)});
 }
 
+void Scheduler::on(event::Described described) {
+  LiveJob* live = find_running(described.job);
+  if (live == nullptr || !live->job.sweep() || live->job.trial->params == described.params) return;
+  live->job.trial->params = std::move(described.params);
+  effects_.emplace_back(effect::SaveJob{live->job});
+}
+
 void Scheduler::on(event::TunerFailed failed) {
   LiveSweep* live = find(failed.sweep);
   if (live != nullptr && !live->sweep.ending)

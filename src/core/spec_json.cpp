@@ -33,11 +33,29 @@ Result<std::optional<int>> bound_from(const Json& spec, const char* key, int mos
   return std::optional<int>(value);
 }
 
+Json tuner_json(const OutsideTuner& tuner) {
+  return {{"name", tuner.name},
+          {"proposes", tuner.proposes},
+          {"python", tuner.python.empty() ? Json() : os_string_json(tuner.python)},
+          {"settings", Json::parse(tuner.settings)},
+          {"space", Json::parse(tuner.space)}};
+}
+
+Result<OutsideTuner> tuner_from(const Json& json) {
+  const Json python = json.value("python", Json());
+  return OutsideTuner{.name = json.at("name").get<std::string>(),
+                      .proposes = json.value("proposes", true),
+                      .python = python.is_null() ? "" : GPUHERD_TRY(argument_from(python)),
+                      .settings = json_text(json.value("settings", Json())),
+                      .space = json_text(json.value("space", Json()))};
+}
+
 /// What a sweep may have beyond the plainest one. It is left out where unused.
 void add_extras(Json& json, const SweepSpec& spec) {
   if (!spec.flags.empty()) json["flags"] = spec.flags;
   if (spec.criteria != Criteria{}) json["criteria"] = criteria_json(spec.criteria);
   if (spec.stopping) json["stopping"] = search::stopping_rule_json(*spec.stopping);
+  if (spec.tuner) json["tuner"] = tuner_json(*spec.tuner);
   if (spec.warm_start) json["warm_start"] = to_string(*spec.warm_start);
   if (spec.target) json["target"] = *spec.target;
   if (!spec.warnings.empty()) json["warnings"] = spec.warnings;
@@ -53,7 +71,7 @@ Status read_extras(const Json& json, SweepSpec& spec) {
   }
   spec.target = optional_member<double>(json, "target");
   spec.warnings = json.value("warnings", spec.warnings);
-  if (spec.stopping.has_value() != spec.criteria.followed.has_value())
+  if (spec.stopping ? !spec.criteria.followed : spec.criteria.followed && !spec.tuner)
     return bad_input("early stopping takes both a rule and a metric to follow");
   return {};
 }
@@ -182,7 +200,9 @@ Result<SweepSpec> sweep_spec_from(const Json& json) {
     if (!file) return bad_input("metric.file: {}", file.error().message);
     spec.metric.file = *file;
   }
-  spec.search = GPUHERD_TRY(search::config_from(json.at("search")));
+  if (json.contains("tuner")) spec.tuner = GPUHERD_TRY(tuner_from(json.at("tuner")));
+  if (spec.searches_natively() || json.contains("search"))
+    spec.search = GPUHERD_TRY(search::config_from(json.at("search")));
   spec.request = {};
   GPUHERD_TRY(set_options(spec.request, GPUHERD_TRY(options_from(json.at("options")))));
   spec.trials = GPUHERD_TRY(bound_from(json, "trials", max_trials));

@@ -21,8 +21,8 @@ Study::Study(const Sweep& sweep, const std::string& own_folder)
   std::string& checkpoints = config_.pbt.folder;
   if (!checkpoints.starts_with('/'))
     checkpoints = checkpoints.empty() ? own_folder : sweep.context->folder + '/' + checkpoints;
-  make_sampler();
-  if (const std::optional<MetricSpec>& followed = criteria_.followed)
+  if (sweep.spec->searches_natively()) make_sampler();
+  if (const std::optional<MetricSpec>& followed = criteria_.followed; sweep.spec->stopping)
     pruner_ = search::make_pruner(*sweep.spec->stopping, followed->name, followed->goal == Goal::maximize);
 }
 
@@ -40,7 +40,8 @@ void Study::make_sampler() {
 void Study::inherit(Job trial) {
   trial.trial->criteria.constraints = criteria_.constraints;
   Feedback feedback = feedback_of(trial);
-  if (feedback.losses.empty() || feedback.violations.size() != criteria_.constraints.size()) return;
+  if (!sampler_ || feedback.losses.empty() || feedback.violations.size() != criteria_.constraints.size())
+    return;
   sampler_->inherit(trial.trial->params, feedback);
   inherited_.emplace_back(std::move(trial.trial->params), std::move(feedback));
 }
@@ -48,10 +49,12 @@ void Study::inherit(Job trial) {
 void Study::recall(const Job& trial, std::span<const search::CurvePoint> curve) {
   const int number = trial.trial->number;
   Known& known = trials_[number] = {.proposal = {trial.trial->params, trial.trial->memo}};
-  sampler_->recall(number, known.proposal);
+  if (sampler_) sampler_->recall(number, known.proposal);
   if (!has_ended(trial.state) || trial.trial->interrupted) return;
   known.attempt = trial.attempt();
-  for (const search::CurvePoint point : curve) pruner_->add(number, point);
+  if (pruner_) {
+    for (const search::CurvePoint point : curve) pruner_->add(number, point);
+  }
   tell(trial);
 }
 
@@ -74,7 +77,8 @@ std::optional<Event> Study::tell(const Job& trial) {
   known.feedback = feedback_of(trial);
   known.loss = loss_of(trial);
   known.job = trial.id;
-  sampler_->tell(number, *known.feedback);
+  known.proposal.params = trial.trial->params;
+  if (sampler_) sampler_->tell(number, *known.feedback);
   learn_size(trial, known.feedback->kind);
   if (pruner_) {
     if (std::exchange(known.attempt, trial.attempt()) != trial.attempt()) pruner_->forget(number);
@@ -100,7 +104,7 @@ std::optional<Event> Study::follow(const effect::Follow& reports) {
 void Study::change_space(const SweepSpec& spec) {
   config_.space = spec.search.space;
   config_.first = spec.search.first;
-  make_sampler();
+  if (sampler_) make_sampler();
 }
 
 void Study::learn_size(const Job& trial, Feedback::Kind kind) {

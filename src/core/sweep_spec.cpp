@@ -33,9 +33,13 @@ Result<SweepSpec> with_space_of(SweepSpec spec, const SweepSpec& edited) {
     return bad_input("the sweep was started from {}; give an edited copy of that",
                      spec.dialect == Dialect::nni ? "an NNI config" : "a native file");
   }
+  if (spec.searches_natively() != edited.searches_natively())
+    return bad_input(
+        "the file names another kind of tuner than the sweep has; give an edited copy of its own");
   spec.search.space = edited.search.space;
   spec.search.first = edited.search.first;
   spec.flags = edited.flags;
+  if (spec.tuner && edited.tuner) spec.tuner->space = edited.tuner->space;
   GPUHERD_TRY(search::check_config(spec.search));
   return spec;
 }

@@ -17,6 +17,19 @@ namespace gpuherd::core {
 constexpr int max_trials = 1'000'000'000;
 constexpr int max_concurrency = 10'000;
 
+/// A tuner in another process, which speaks the protocol of docs/tuners.md.
+struct OutsideTuner {
+  std::string name;
+  bool proposes = true;  ///< Otherwise the native search does, and this one only stops trials.
+  /// The interpreter with which the daemon runs NNI's tuner or assessor. Empty where a client is the tuner.
+  std::string python;
+  /// JSON that only the tuner reads. Its space may have shapes that no native search knows.
+  std::string settings = "null";
+  std::string space = "null";
+
+  bool operator==(const OutsideTuner&) const = default;
+};
+
 /// All that a sweep file says. It is stored with the sweep, so later edits to the file change nothing.
 struct SweepSpec {
   Dialect dialect = Dialect::native;
@@ -27,8 +40,9 @@ struct SweepSpec {
   MetricSpec metric;
   Criteria criteria;
   search::Config search;
-  std::optional<search::StoppingRule> stopping;  ///< Set exactly when `criteria.followed` is.
-  std::optional<SweepId> warm_start;             ///< The sweep whose results the search starts from.
+  std::optional<search::StoppingRule> stopping;  ///< It follows `criteria.followed`.
+  std::optional<OutsideTuner> tuner;
+  std::optional<SweepId> warm_start;  ///< The sweep whose results the search starts from.
   Request request{.needs = {.vram = {.kind = Vram::Kind::automatic}}};  ///< For each trial.
 
   std::optional<int> trials;             ///< The budget. Failed trials count.
@@ -37,6 +51,8 @@ struct SweepSpec {
   std::optional<Duration> max_duration;  ///< After it, no more trials start.
   std::optional<double> target;          ///< A result as good as this ends the sweep.
   std::vector<std::string> warnings;     ///< What the sweep goes on saying of its file, in whole sentences.
+
+  [[nodiscard]] bool searches_natively() const { return !tuner || !tuner->proposes; }
 };
 
 /// `spec` with the search space of `edited`, which is all that a sweep can change as it runs.

@@ -4,6 +4,7 @@
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "core/admission.hpp"
+#include "daemon/job_paths.hpp"
 
 namespace gpuherd::daemon {
 namespace {
@@ -101,11 +102,7 @@ bool Call::is_live(Target target) const {
       [&](SweepId id) { return engine.scheduler().sweep(id) != nullptr; });
 }
 
-api::JobPaths Call::paths() const {
-  const keeper::Spool& spool = engine.spool();
-  return {.dir = [&spool](JobId id) { return spool.job_folder(number(id)); },
-          .log = [&spool](JobId id, int attempt) { return spool.log({number(id), attempt}); }};
-}
+api::JobPaths Call::paths() const { return paths_in(engine.spool()); }
 
 api::JobStatus Call::status_of(const Job& job) const {
   const Scheduler& scheduler = engine.scheduler();

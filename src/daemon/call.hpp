@@ -3,9 +3,9 @@
 #include <string>
 
 #include "api/views.hpp"
+#include "base/http.hpp"
 #include "base/json.hpp"
 #include "daemon/engine.hpp"
-#include "daemon/http.hpp"
 #include "daemon/services.hpp"
 #include "daemon/task.hpp"
 

@@ -7,6 +7,7 @@
 
 #include "base/clock.hpp"
 #include "base/overloaded.hpp"
+#include "core/sweep_spec.hpp"
 #include "exec/local.hpp"
 #include "formats/trial_command.hpp"
 
@@ -41,6 +42,7 @@ Engine::Engine(Loop& loop, const Home& home, const formats::Settings& settings)
                   turn();
                   for (Observer* observer : observers_) observer->read();
                 }),
+      outside_tuners_(loop, home, [this](Event event) { post(std::move(event)); }),
       tethers_(loop, [this](Event event) { post(std::move(event)); }),
       waiters_(loop),
       wake_(loop) {}
@@ -79,6 +81,7 @@ Status Engine::start() {
 
 void Engine::admit(event::Admitted admitted, bool at_start) {
   for (Observer* observer : observers_) observer->admitted(admitted, at_start);
+  for (const Sweep& sweep : admitted.sweeps) outside_tuners_.open(sweep);
   for (const Job& job : admitted.jobs) {
     if (!job.client.empty()) tethers_.tie(job.id, job.client);
   }
@@ -177,6 +180,7 @@ void Engine::after_saving(const Effect& effect) {
       [&](const effect::SaveSweep& saved) {
         if (!has_ended(saved.sweep.state)) return;
         tuners_->close(saved.sweep.id);
+        outside_tuners_.close(saved.sweep.id);
         waiters_.ended(saved.sweep.id);
       },
       [&](const effect::LookUp& wanted) {
@@ -202,16 +206,32 @@ void Engine::after_saving(const Effect& effect) {
         store_->transact([](store::Store&) { return Status(); },
                          [this, stop](const Status&) { executor_->stop(stop.job, stop.attempt); });
       },
+      [&](const auto&) { tell_tuners(effect); });
+}
+
+void Engine::tell_tuners(const Effect& effect) {
+  match(
+      effect,
       [&](const effect::Ask& ask) {
-        if (const Sweep* sweep = scheduler_->sweep(ask.sweep)) tuners_->ask(*sweep, ask.number);
+        const Sweep* sweep = scheduler_->sweep(ask.sweep);
+        if (sweep == nullptr) return;
+        if (sweep->spec->searches_natively()) return tuners_->ask(*sweep, ask.number);
+        outside_tuners_.ask(ask.sweep, ask.number);
       },
+      [&](const effect::AddTrial& add) { outside_tuners_.drawn(add.job); },
       [&](const effect::Tell& ended) {
         if (const Sweep* sweep = scheduler_->sweep(*ended.trial.sweep())) tuners_->tell(*sweep, ended.trial);
+        outside_tuners_.tell(ended.trial);
       },
       [&](const effect::Follow& reports) {
         if (const Sweep* sweep = scheduler_->sweep(reports.sweep)) tuners_->follow(*sweep, reports);
+        outside_tuners_.follow(reports);
       },
-      [&](const effect::ChangeSpace& change) { tuners_->change_space(change.sweep); }, [](const auto&) {});
+      [&](const effect::ChangeSpace& change) {
+        tuners_->change_space(change.sweep);
+        outside_tuners_.change_space(change.sweep);
+      },
+      [](const auto&) {});
 }
 
 void Engine::after_syncing(Effect& effect) {

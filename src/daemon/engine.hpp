@@ -6,6 +6,7 @@
 #include "base/home.hpp"
 #include "core/scheduler.hpp"
 #include "daemon/observer.hpp"
+#include "daemon/outside_tuners.hpp"
 #include "daemon/readings.hpp"
 #include "daemon/tethers.hpp"
 #include "daemon/tuners.hpp"
@@ -46,6 +47,7 @@ class Engine {
   [[nodiscard]] const keeper::Spool& spool() const { return spool_; }
   [[nodiscard]] const std::optional<std::string>& storage_error() const { return storage_error_; }
   store::Worker& store() { return *store_; }
+  OutsideTuners& outside_tuners() { return outside_tuners_; }
   Waiters& waiters() { return waiters_; }
 
  private:
@@ -56,6 +58,7 @@ class Engine {
   void save(core::Effects effects);
   void tell_observers(const core::Effect& effect);
   void after_saving(const core::Effect& effect);
+  void tell_tuners(const core::Effect& effect);
   void after_syncing(core::Effect& effect);
 
   Loop& loop_;
@@ -65,6 +68,7 @@ class Engine {
   std::unique_ptr<exec::Executor> executor_;
   Readings readings_;
   std::optional<Tuners> tuners_;
+  OutsideTuners outside_tuners_;
   Tethers tethers_;
   Waiters waiters_;
   std::vector<Observer*> observers_;

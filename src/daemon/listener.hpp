@@ -3,8 +3,8 @@
 #include <deque>
 #include <memory>
 
+#include "base/http.hpp"
 #include "daemon/bulletin.hpp"
-#include "daemon/http.hpp"
 
 namespace gpuherd::daemon {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "api/frames.hpp"
-#include "daemon/http.hpp"
+#include "base/http.hpp"
 #include "daemon/observer.hpp"
 #include "daemon/services.hpp"
 #include "daemon/task.hpp"

@@ -14,12 +14,12 @@
 
 #include "base/clock.hpp"
 #include "base/files.hpp"
+#include "base/http_server.hpp"
 #include "base/process.hpp"
 #include "base/socket.hpp"
 #include "daemon/caches.hpp"
 #include "daemon/engine.hpp"
 #include "daemon/event_feed.hpp"
-#include "daemon/http_server.hpp"
 #include "daemon/live_feed.hpp"
 #include "daemon/portal.hpp"
 #include "daemon/router.hpp"

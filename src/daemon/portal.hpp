@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/home.hpp"
-#include "daemon/http_server.hpp"
+#include "base/http_server.hpp"
 #include "daemon/portal_gate.hpp"
 
 namespace gpuherd::daemon {

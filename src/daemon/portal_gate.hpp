@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/http.hpp"
+#include "base/http.hpp"
 
 // Who may use the portal's port, which any account on the machine and any page in the owner's browser can
 // reach. It decides, and does nothing.

@@ -49,6 +49,8 @@ constexpr auto routes = std::to_array<Route>({
     {"GET", "/v1/sweeps/ID/points", route::sweep_points},
     {"GET", "/v1/sweeps/ID/board", route::sweep_board},
     {"GET", "/v1/sweeps/ID/export", route::sweep_export},
+    {"GET", "/v1/sweeps/ID/tuner", route::follow_sweep, socket_only},
+    {"POST", "/v1/sweeps/ID/tuner", route::answer_for_tuner, socket_only},
     {"POST", "/v1/wait", route::wait},
     {"POST", "/v1/cancel", route::cancel},
     {"POST", "/v1/retry", route::retry},

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/http.hpp"
+#include "base/http.hpp"
 #include "daemon/services.hpp"
 
 namespace gpuherd::daemon {

@@ -39,6 +39,10 @@ Task<HttpReply> log(Call& call);
 Task<HttpReply> job_curves(Call& call);
 Task<HttpReply> curves(Call& call);
 
+// routes_tuner.cpp: tuners in other processes.
+Task<HttpReply> follow_sweep(Call& call);
+Task<Json> answer_for_tuner(Call& call);
+
 // routes_portal.cpp: the port.
 Task<Json> open_portal(Call& call);
 Task<Json> close_portal(Call& call);

@@ -1,1 +1,1 @@
-gpuherd_folder(USES core keeper)
+gpuherd_folder(USES core keeper python)

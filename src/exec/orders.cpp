@@ -41,6 +41,15 @@ void give_cards(keeper::Order& order, const core::Job& job) {
   }
 }
 
+/// A tuner of NNI's own may have more to tell a trial than parameters, such as a pickled model.
+std::string parameter_record(const core::Trial& trial) {
+  constexpr std::string_view verbatim = "nni:";
+  if (trial.memo.starts_with(verbatim)) return trial.memo.substr(verbatim.size());
+  return strfmt(
+      R"({{"parameter_id": {}, "parameter_source": "algorithm", "parameters": {}, "parameter_index": 0}})",
+      trial.number, trial.params);
+}
+
 /// Both `nni` 2.10 and 3.0 fall back to files for parameters and results, which needs no server.
 void speak_nni(keeper::Order& order, const core::Job& job, const std::string& dir) {
   const core::Trial& trial = *job.trial;
@@ -57,11 +66,7 @@ void speak_nni(keeper::Order& order, const core::Job& job, const std::string& di
   for (const char* name : {"NNI_TRIAL_COMMAND_CHANNEL", "MULTI_PHASE", "SDK_PROCESS"})
     environment.unset(name);
 
-  order.files.emplace_back(
-      "parameter.cfg",
-      strfmt(
-          R"({{"parameter_id": {}, "parameter_source": "algorithm", "parameters": {}, "parameter_index": 0}})",
-          trial.number, trial.params));
+  order.files.emplace_back("parameter.cfg", parameter_record(trial));
   order.nni_metrics = ".nni/metrics";
 }
 

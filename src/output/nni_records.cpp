@@ -94,6 +94,7 @@ void NniReader::read_line(std::string_view line) {
 
   Report report{.values = read_values(text_member(*record, "value"), objective_name_),
                 .final = type == "FINAL"};
+  if (const auto step = record->find("step"); step != record->end() && step->is_number()) report.step = *step;
   if (report.final || !report.values.empty()) reports_.push_back(std::move(report));
 }
 

@@ -13,7 +13,7 @@ namespace gpuherd::output {
 ///
 /// A number is the objective's value. A dictionary's numbers are all metrics, and its `default` serves
 /// as the objective unless it has the objective's own name. A final result is a report even if it has no
-/// usable number. Reports carry no step. Whatever is not a record is skipped.
+/// usable number. A record from gpuherd's own module may have a `step`. Whatever is not a record is skipped.
 class NniReader {
  public:
   /// With an empty name, the objective is called `default`.

@@ -1,4 +1,4 @@
-#include "daemon/http_server.hpp"
+#include "base/http_server.hpp"
 
 #include <algorithm>
 #include <list>
@@ -15,7 +15,7 @@
 #include "base/socket.hpp"
 #include "base/text.hpp"
 
-namespace gpuherd::daemon {
+namespace gpuherd {
 namespace {
 
 namespace asio = boost::asio;
@@ -71,6 +71,8 @@ class Connection : public HttpStream, public std::enable_shared_from_this<Connec
     write();
   }
 
+  void on_close(Loop::Callback callback) override { closed_ = std::move(callback); }
+
   void close() {
     error_code ignored;
     socket_.close(ignored);
@@ -93,6 +95,7 @@ class Connection : public HttpStream, public std::enable_shared_from_this<Connec
 
     auto& message = parser_.get();
     HttpRequest request{.method = std::string(message.method_string()), .body = std::move(message.body())};
+    request.socket = socket_.native_handle();
     read_target(std::string(message.target()), request);
     for (const auto& field : message)
       request.headers.emplace(lowercase(std::string(field.name_string())), std::string(field.value()));
@@ -101,14 +104,17 @@ class Connection : public HttpStream, public std::enable_shared_from_this<Connec
   }
 
   void reply(HttpReply answer) {
+    if (answer.take_over) return is_open() ? answer.take_over(Fd(socket_.release())) : void();
     sent_ = std::move(answer.sent);
     const std::string head = head_of(answer);
     unwritten_ = std::move(answer.body.insert(0, head));
     if (!answer.stream) return finish();
     write();
     // A client sends nothing after its request, so whatever comes is the end of the connection.
-    socket_.async_wait(Protocol::socket::wait_read,
-                       [self = shared_from_this()](error_code) { self->close(); });
+    socket_.async_wait(Protocol::socket::wait_read, [self = shared_from_this()](error_code) {
+      self->close();
+      if (self->closed_) std::exchange(self->closed_, nullptr)();
+    });
     answer.stream(shared_from_this());
   }
 
@@ -141,6 +147,7 @@ class Connection : public HttpStream, public std::enable_shared_from_this<Connec
   std::string unwritten_;
   bool finished_ = false;
   Loop::Callback sent_;
+  Loop::Callback closed_;
 };
 
 }  // namespace
@@ -203,4 +210,4 @@ HttpServer::HttpServer(Loop& loop, Fd listener, const Rules& rules, HttpHandler 
 
 HttpServer::~HttpServer() { listener_->close(); }
 
-}  // namespace gpuherd::daemon
+}  // namespace gpuherd

@@ -3,9 +3,9 @@
 #include <memory>
 
 #include "base/bytes.hpp"
-#include "daemon/http.hpp"
+#include "base/http.hpp"
 
-namespace gpuherd::daemon {
+namespace gpuherd {
 
 /// Serves HTTP on a listening socket. Destroying it closes the socket and every connection.
 class HttpServer {
@@ -28,4 +28,4 @@ class HttpServer {
   std::shared_ptr<Listener> listener_;
 };
 
-}  // namespace gpuherd::daemon
+}  // namespace gpuherd

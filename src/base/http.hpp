@@ -13,7 +13,7 @@
 
 // Requests and replies, apart from the server that carries them.
 
-namespace gpuherd::daemon {
+namespace gpuherd {
 
 using Fields = std::map<std::string, std::string, std::less<>>;
 
@@ -23,6 +23,7 @@ struct HttpRequest {
   Fields query;    ///< Decoded.
   Fields headers;  ///< By their names in lower case.
   std::string body;
+  int socket = -1;  ///< Its connection, to ask who is at the other end. Only while the handler runs.
 
   /// Empty if there is none.
   [[nodiscard]] std::string_view header(std::string_view name) const;
@@ -43,6 +44,8 @@ class HttpStream {
   virtual void send(std::string_view bytes) = 0;
   /// Closes the stream when all is written.
   virtual void finish() = 0;
+  /// Calls back, later, once it has closed at either end. Not if the daemon stops.
+  virtual void on_close(Loop::Callback callback) = 0;
   [[nodiscard]] virtual bool is_open() const = 0;
   /// How many bytes the client has yet to take.
   [[nodiscard]] virtual std::size_t backlog() const = 0;
@@ -56,6 +59,8 @@ struct HttpReply {
   Loop::Callback sent;  ///< Optional. Runs once the reply is written, or the client has gone.
   /// If set, the reply goes on after `body`, and this is handed the means at once.
   std::function<void(std::shared_ptr<HttpStream>)> stream;
+  /// If set, nothing is sent, and this is handed the connection, as for a WebSocket.
+  std::function<void(Fd)> take_over;
 };
 
 HttpReply json_reply(const Json& answer);
@@ -70,4 +75,4 @@ using Respond = std::function<void(HttpReply)>;
 /// It must call its `Respond` once.
 using HttpHandler = std::function<void(HttpRequest, Respond)>;
 
-}  // namespace gpuherd::daemon
+}  // namespace gpuherd

@@ -1,11 +1,11 @@
-#include "daemon/http.hpp"
+#include "base/http.hpp"
 
 #include <charconv>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
 
-namespace gpuherd::daemon {
+namespace gpuherd {
 namespace {
 
 /// As browsers encode a form. A percent sign that begins no escape stands for itself.
@@ -62,4 +62,4 @@ std::string server_sent_event(std::string_view name, std::string_view data) {
   return strfmt("event: {}\ndata: {}\n\n", name, data);
 }
 
-}  // namespace gpuherd::daemon
+}  // namespace gpuherd

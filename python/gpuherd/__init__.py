@@ -1,0 +1,1 @@
+"""gpuherd, a GPU job queue and hyperparameter tuner."""

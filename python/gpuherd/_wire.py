@@ -1,0 +1,56 @@
+"""HTTP and JSON on the daemon's Unix socket."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import os
+import socket
+from collections.abc import Iterator
+from typing import Any
+
+
+class Error(Exception):
+    """gpuherd refused a request, or could not carry it out. The message says why."""
+
+
+class _Connection(http.client.HTTPConnection):
+    def __init__(self, path: str) -> None:
+        super().__init__("gpuherd")
+        self._folder, self._name = os.path.split(path)
+
+    def connect(self) -> None:
+        # A socket's address holds 107 bytes, so its folder is named through a descriptor.
+        folder = os.open(self._folder, os.O_PATH)
+        self.sock = socket.socket(socket.AF_UNIX)
+        try:
+            self.sock.connect(f"/proc/self/fd/{folder}/{self._name}")
+        finally:
+            os.close(folder)
+
+
+def _send(path: str, method: str, route: str, body: object) -> http.client.HTTPResponse:
+    connection = _Connection(path)
+    try:
+        connection.request(method, route, None if body is None else json.dumps(body, allow_nan=False))
+        response = connection.getresponse()
+    except BaseException:
+        connection.close()
+        raise
+    if response.status != 200:
+        raise Error(json.loads(response.read())["error"])
+    return response
+
+
+def request(path: str, method: str, route: str, body: object = None) -> Any:
+    """The answer of the daemon that listens at `path`. Raises `OSError` if there is none, or it goes away."""
+    with _send(path, method, route, body) as response:
+        return json.load(response)
+
+
+def events(path: str, route: str) -> Iterator[Any]:
+    """The data of each server-sent event. Closing the iterator closes the connection."""
+    with _send(path, "GET", route, None) as response:
+        for line in response:
+            if line.startswith(b"data: ") and line.endswith(b"\n"):
+                yield json.loads(line[len(b"data: ") :])
