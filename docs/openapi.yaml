@@ -322,6 +322,38 @@ paths:
             application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Job"}}}
         4XX: {$ref: "#/components/responses/Refused"}
         "503": {$ref: "#/components/responses/Failed"}
+  /v1/sweeps/{id}/tuner:
+    parameters: [{$ref: "#/components/parameters/Sweep"}]
+    get:
+      operationId: followSweep
+      summary: What its tuner must know, as docs/tuners.md describes
+      tags: [socket only]
+      parameters:
+        - {name: owner, in: query, schema: {type: string}, description: "With 1, losing the connection cancels the sweep."}
+      responses:
+        "200":
+          description: Events named `tuner`.
+          content: {text/event-stream: {schema: {type: string}, x-data: {$ref: "#/components/schemas/TunerMessage"}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Failed"}
+    post:
+      operationId: answerForTuner
+      summary: What its tuner has decided
+      tags: [socket only]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [answers]
+              properties: {answers: {type: array, items: {$ref: "#/components/schemas/TunerAnswer"}}}
+      responses:
+        "200":
+          description: Whether the sweep had not yet ended.
+          content: {application/json: {schema: {type: object, required: [live], properties: {live: {type: boolean}}}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Failed"}
   /v1/wait:
     post:
       operationId: wait
@@ -467,6 +499,8 @@ components:
                  started_at, ended_at]
       properties:
         id: {$ref: "#/components/schemas/JobId"}
+        memo: {type: string, description: Only in a tuner's messages.}
+        set_aside: {type: boolean, description: Only in a tuner's messages. It runs again if its sweep is resumed.}
         name: {type: string}
         distinction: {$ref: "#/components/schemas/MaybeText", description: "In a list, what tells it from other jobs of its name."}
         state: {$ref: "#/components/schemas/JobState"}
@@ -625,7 +659,7 @@ components:
         folder: {$ref: "#/components/schemas/OsText"}
         metric: {$ref: "#/components/schemas/MaybeText"}
         goal: {$ref: "#/components/schemas/Goal"}
-        method: {$ref: "#/components/schemas/Method"}
+        method: {anyOf: [{$ref: "#/components/schemas/Method"}, {type: string, description: A tuner's name.}]}
         seed: {$ref: "#/components/schemas/Count"}
         parameters: {$ref: "#/components/schemas/Texts"}
         trials: {$ref: "#/components/schemas/MaybeCount"}
@@ -647,7 +681,7 @@ components:
           type: [object, "null"]
           required: [type, metric]
           properties:
-            type: {$ref: "#/components/schemas/StoppingType"}
+            type: {anyOf: [{$ref: "#/components/schemas/StoppingType"}, {type: string, description: A tuner's name.}]}
             metric: {type: string}
         repeats:
           type: [object, "null"]
@@ -993,11 +1027,46 @@ components:
         context: {$ref: "#/components/schemas/Context"}
         options: {$ref: "#/components/schemas/Options"}
         client: {$ref: "#/components/schemas/Client"}
-    SweepSpec:
-      description: A sweep file, as `gpuherd sweep` has read it.
-      type: object
-      required: [dialect, name, command, metric, search, options]
+    Tuner:
+      type: [object, "null"]
+      required: [name]
       properties:
+        name: {type: string}
+        proposes: {type: boolean, default: true}
+        python: {description: "The interpreter with which the daemon runs NNI's tuner, or null."}
+        settings: {}
+        space: {}
+    TunerMessage:
+      type: object
+      required: [kind]
+      properties:
+        kind: {enum: [hello, ask, drawn, reported, ended, space, closed]}
+        tuner: {$ref: "#/components/schemas/Tuner"}
+        trials: {type: array, items: {$ref: "#/components/schemas/Job"}}
+        number: {$ref: "#/components/schemas/Count"}
+        trial: {$ref: "#/components/schemas/Job"}
+        job: {$ref: "#/components/schemas/JobId"}
+        attempt: {$ref: "#/components/schemas/Count"}
+        curve: {type: array, items: {type: array, items: {$ref: "#/components/schemas/MaybeNumber"}}}
+        space: {}
+    TunerAnswer:
+      type: object
+      required: [kind]
+      properties:
+        kind: {enum: [propose, nothing, exhausted, prune, describe, fail]}
+        params: {type: object}
+        memo: {type: string}
+        job: {$ref: "#/components/schemas/JobId"}
+        attempt: {$ref: "#/components/schemas/Count"}
+        step: {$ref: "#/components/schemas/MaybeNumber"}
+        value: {$ref: "#/components/schemas/MaybeNumber"}
+        why: {type: string}
+    SweepSpec:
+      description: A sweep file, as `gpuherd sweep` has read it. It needs `search` unless its `tuner` proposes.
+      type: object
+      required: [dialect, name, command, metric, options]
+      properties:
+        tuner: {$ref: "#/components/schemas/Tuner"}
         dialect: {enum: [native, nni]}
         name: {type: string}
         command: {$ref: "#/components/schemas/Command"}

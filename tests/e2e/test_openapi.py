@@ -24,7 +24,15 @@ LEFT_EMPTY = {
     "Board.gpu_seconds.saved_by_sharing",
 }
 # Of these, each search or request has only a few.
-WITH_VARIANTS = ("Search.", "Domain.", "SweepSpec.", "Metric.", "Submission.client", "Context.limits")
+WITH_VARIANTS = (
+    "Search.",
+    "Domain.",
+    "SweepSpec.",
+    "Metric.",
+    "Submission.client",
+    "Context.limits",
+    "Tuner",
+)
 
 
 @pytest.fixture
@@ -124,6 +132,13 @@ def test_every_operation_answers_as_documented(herd, api):
     ]
     until_counts(herd, sweep, succeeded=1, running=1)
     api("POST", "/v1/set", body={"ids": [sweep], "options": {}, "spec": spec | {"trials": 5}})
+    assert next(api("GET", "/v1/sweeps/{id}/tuner", sweep))["trials"]
+    api(
+        "POST",
+        "/v1/sweeps/{id}/tuner",
+        sweep,
+        body={"answers": [{"kind": "prune", "job": 1, "why": "Late."}]},
+    )
     api("POST", "/v1/set", body={"ids": [waiting], "options": {"priority": "5"}})
     for change in "pause", "resume", "cancel", "retry":
         api("POST", f"/v1/{change}", body={"ids": [waiting]})

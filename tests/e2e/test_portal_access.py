@@ -7,7 +7,7 @@ import stat
 
 import pytest
 import wire
-from harness import kill
+from harness import kill, wait_until
 from port import Port, listening
 from sweeps import native, start
 
@@ -141,7 +141,7 @@ def test_the_port_ends_with_the_daemon_though_its_jobs_go_on(herd, port):
     gate = herd.gate()
     herd.until(herd.submit(*gate.command), "running")
     kill(herd.daemon_pid())
-    assert is_refused(port.number)
+    wait_until(lambda: is_refused(port.number))  # Its other threads can outlast the first.
     assert "not open" in herd("portal", "--stop").stdout and herd.daemon_pid() is None
     assert (herd.show(2)["state"], listening(herd)) == ("running", [])
 
