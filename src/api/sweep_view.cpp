@@ -18,6 +18,15 @@ Json sharing_view(const SharingTally& tally) {
           {"most_on_a_card", std::max(tally.most_on_a_card, 1)}};
 }
 
+/// A Python assessor may work beside a tuner, and then has a name of its own.
+std::string stopper_name(const SweepSpec& spec) {
+  if (spec.stopping) return std::string(search::name_of(*spec.stopping));
+  const Json settings = Json::parse(spec.tuner->settings);
+  const Json::json_pointer label("/assessor/label");
+  return settings.contains(label) && settings.at(label).is_string() ? settings.at(label).get<std::string>()
+                                                                    : spec.tuner->name;
+}
+
 }  // namespace
 
 Json criteria_view(const SweepSpec& spec) {
@@ -30,14 +39,10 @@ Json criteria_view(const SweepSpec& spec) {
   for (const Constraint& constraint : spec.criteria.constraints) constraints.push_back(to_string(constraint));
   const search::Repeats& repeats = spec.search.repeats;
   const std::string& followed = spec.criteria.followed ? spec.criteria.followed->name : spec.metric.name;
-  Json stopping;
-  if (spec.criteria.followed)
-    stopping = {
-        {"type", spec.stopping ? search::name_of(*spec.stopping) : std::string_view(spec.tuner->name)},
-        {"metric", followed}};
   return {{"objectives", std::move(objectives)},
           {"constraints", std::move(constraints)},
-          {"early_stopping", std::move(stopping)},
+          {"early_stopping",
+           spec.criteria.followed ? Json{{"type", stopper_name(spec)}, {"metric", followed}} : Json()},
           {"target", or_null(spec.target)},
           {"repeats",
            repeats.seeds.empty() ? Json() : Json{{"parameter", repeats.parameter}, {"seeds", repeats.seeds}}},

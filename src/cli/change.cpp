@@ -43,6 +43,18 @@ Result<int> cancel(const Arguments& arguments) {
   return done(print(ids.empty() ? "Nothing was left to cancel.\n" : confirmation("Cancelled", ids)));
 }
 
+/// Whether the built-in names of an NNI config mean NNI's own classes was settled when the sweep started.
+Result<formats::SweepFile> load_edited_file(const std::string& path, std::string_view operand) {
+  Result<formats::SweepFile> usual = formats::load_sweep_file(path, {.nni_algorithms = false});
+  if (usual && !usual->spec.searches_natively()) return usual;
+  Result<formats::SweepFile> nnis_own = formats::load_sweep_file(path, {.nni_algorithms = true});
+  const Result<Json> id = parse_sweep(operand);
+  if (!nnis_own || !id) return usual;
+  const api::Client client = GPUHERD_TRY(api::Client::open());
+  const Json sweep = GPUHERD_TRY(client.get(route_of(*id)));
+  return search::parse_method(text_at(sweep, "method")) ? usual : nnis_own;
+}
+
 Result<int> set(const Arguments& arguments) {
   core::Options options = GPUHERD_TRY(job_options(arguments));
   for (const auto& [flag, most] :
@@ -52,7 +64,7 @@ Result<int> set(const Arguments& arguments) {
   }
   Json body{{"options", core::options_json(options)}};
   if (const std::optional<std::string> path = arguments.value("file")) {
-    const formats::SweepFile file = GPUHERD_TRY(formats::load_sweep_file(*path));
+    const formats::SweepFile file = GPUHERD_TRY(load_edited_file(*path, arguments.operands[0]));
     for (const std::string& warning : file.warnings) say("warning: " + warning);
     body["spec"] = core::sweep_spec_json(file.spec);
   } else if (options.empty()) {

@@ -30,6 +30,13 @@ std::string trials_text(const Json& sweep, const Json& results) {
   return text;
 }
 
+/// Lines after the first are a tuner's traceback, which must keep its layout.
+void add_message(Sheet& sheet, std::string_view message) {
+  const std::vector<std::string_view> lines = split(message, '\n');
+  for (std::size_t at = 0; at < lines.size(); ++at)
+    at == 0 ? sheet.add_prose("Message", lines[at]) : sheet.add("", lines[at]);
+}
+
 std::string best_section(const Json& sweep, const Json& results, const Screen& screen) {
   Sheet sheet(screen);
   const Json& best = sweep.at("best");
@@ -72,7 +79,7 @@ void describe_plan(Sheet& sheet, const Json& sweep) {
 std::string sweep_text(const Json& sweep, const Json& results, const Screen& screen) {
   Sheet sheet(screen);
   describe_state(sheet, sweep);
-  sheet.add_prose("Message", text_at(sweep, "message"));
+  add_message(sheet, text_at(sweep, "message"));
   sheet.add_prose("Trials", trials_text(sweep, results));
   sheet.add("Time left", time_left_text(sweep));
   sheet.add_prose("Sharing", sharing_text(sweep));

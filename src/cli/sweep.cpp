@@ -60,7 +60,9 @@ Status print_ending(const api::Client& client, const Json& sweep, SweepView& vie
 Result<int> conclude(const api::Client& client, const Json& sweep, SweepView& view) {
   GPUHERD_TRY(print_ending(client, sweep, view));
   if (sweep.at("state") == "finished") return exit_done;
-  if (::isatty(STDOUT_FILENO) == 0) say(ending_text(sweep));  // Otherwise it has just been shown.
+  // A terminal has just shown its first line. More lines are a tuner's traceback.
+  const std::string ending = ending_text(sweep);
+  if (::isatty(STDOUT_FILENO) == 0 || ending.find('\n') != std::string::npos) say(ending);
   return exit_failed;
 }
 
@@ -139,7 +141,8 @@ Command sweep_command() {
                 {"constraint", "TEXT...", "A bound on a metric, such as 'latency <= 20'"},
                 {"method", "NAME", "tpe (the default), gp, random, grid and others"},
                 {"early-terminate", "TYPE", "Stop bad trials early: asha or median"},
-                {"warm-start", "ID", "Start from the results of an earlier sweep"}},
+                {"warm-start", "ID", "Start from the results of an earlier sweep"},
+                {"nni-algorithms", "", "Run NNI's own tuner and assessor, not the native ones"}},
       .unbuilt_flags = {"--executor"},
       .run = sweep};
 }

@@ -36,13 +36,15 @@ Result<std::optional<core::SweepId>> warm_start_flag(const Arguments& arguments)
 
 /// The operands are a file, or with `-p` and after `--` a command.
 Result<formats::SweepFile> read_sweep(const Arguments& arguments) {
-  const formats::Overrides flags{.command = arguments.value("command"),
-                                 .parameters = arguments.values("param"),
-                                 .metrics = arguments.values("metric"),
-                                 .metric_file = arguments.value("metric-file"),
-                                 .constraints = arguments.values("constraint"),
-                                 .method = arguments.value("method"),
-                                 .early_terminate = arguments.value("early-terminate")};
+  const formats::Overrides flags{
+      .command = arguments.value("command"),
+      .parameters = arguments.values("param"),
+      .metrics = arguments.values("metric"),
+      .metric_file = arguments.value("metric-file"),
+      .constraints = arguments.values("constraint"),
+      .method = arguments.value("method"),
+      .early_terminate = arguments.value("early-terminate"),
+      .nni_algorithms = arguments.has("nni-algorithms") ? std::optional(true) : std::nullopt};
   const std::vector<std::string>& operands = arguments.operands;
   if (!flags.parameters.empty() && (operands.empty() || arguments.operands_follow_dashes)) {
     if (flags.metrics.empty() && !flags.method) {
@@ -65,7 +67,18 @@ int default_gpus() {
              : 0;
 }
 
-/// The API's sweep, as far as it is known before it runs, and the first trial.
+/// The file's own, without those that the method adds.
+std::vector<std::string> own_parameters(const core::SweepSpec& spec) {
+  if (spec.searches_natively()) return search::parameter_names({.space = spec.search.space});
+  std::vector<std::string> names;
+  if (const Json space = Json::parse(spec.tuner->space); space.is_object()) {
+    for (const auto& member : space.items()) names.push_back(member.key());
+  }
+  return names;
+}
+
+/// The API's sweep, as far as it is known before it runs, and the first trial. A Python tuner is not
+/// asked for that, so a point of its space stands in.
 Json plan_json(const formats::SweepFile& plan, const std::string& folder) {
   const core::SweepSpec& spec = plan.spec;
   const search::Answer first = search::make_sampler(spec.search)->ask(0);
@@ -77,8 +90,6 @@ Json plan_json(const formats::SweepFile& plan, const std::string& folder) {
   if (file.starts_with(core::trial_dir_macro)) file.replace(0, core::trial_dir_macro.size(), trial.dir);
   std::vector<std::string> warnings = plan.warnings;
   warnings.insert(warnings.end(), spec.warnings.begin(), spec.warnings.end());
-  // The file's own, without those that the method adds.
-  const std::vector<std::string> parameters = search::parameter_names({.space = spec.search.space});
   return {{"name", spec.name},
           {"state", nullptr},
           {"message", nullptr},
@@ -86,9 +97,10 @@ Json plan_json(const formats::SweepFile& plan, const std::string& folder) {
           {"folder", os_string_json(folder)},
           {"metric", spec.metric.name},
           {"goal", core::metric_json(spec.metric).at("goal")},
-          {"method", to_string(spec.search.method)},
+          {"method",
+           spec.searches_natively() ? to_string(spec.search.method) : std::string_view(spec.tuner->name)},
           {"seed", plan.seed_stated ? Json(spec.search.seed) : Json()},
-          {"parameters", parameters},
+          {"parameters", own_parameters(spec)},
           {"trials", or_null(spec.trials)},
           {"concurrency", or_null(spec.concurrency)},
           {"gpus", spec.request.needs.gpus ? *spec.request.needs.gpus : default_gpus()},
@@ -131,7 +143,9 @@ Status print_plan(const formats::SweepFile& plan, const std::string& folder, boo
   sheet.add("Name", plan.spec.name);
   describe_plan(sheet, sweep);
   sheet.add("GPUs", json_text(sweep.at("gpus")) + " for each trial");
-  sheet.add_prose("One trial", pairs_text(sweep.at("example").at("params"), true));
+  if (plan.spec.tuner) sheet.add("Python", plan.spec.tuner->python + ", which must have nni");
+  sheet.add_prose(plan.spec.searches_natively() ? "One trial" : "One point",
+                  pairs_text(sweep.at("example").at("params"), true));
   sheet.add_verbatim("It would run", pasteable_command(sweep.at("example").at("command")));
   sheet.add("Metric file", text_at(sweep.at("example"), "metric_file"));
   return print(sheet.text() + "\nThe file is valid. Nothing was run.\n");

@@ -17,6 +17,9 @@ namespace {
 constexpr std::size_t max_trial_rows = 16;
 constexpr std::size_t bar_width = 20;
 
+/// Without the traceback that follows when a tuner has crashed.
+std::string first_line(const std::string& message) { return message.substr(0, message.find('\n')); }
+
 std::string introduction(const Json& sweep) {
   return printable(strfmt("Sweep {} ({}): {} by {} search, with seed {}", text_at(sweep, "id"),
                           text_at(sweep, "name"), goals_text(sweep), text_at(sweep, "method"),
@@ -62,7 +65,7 @@ std::string present_state(const Json& sweep, const Json& trials, Time now, Scree
   std::vector<std::string> lines{"", fitted(tally_line(sweep), screen.columns)};
   if (!sweep.at("best").is_null())
     lines.push_back(fitted(printable("Best so far: " + best_text(sweep)), screen.columns));
-  for (std::string& line : wrapped(printable(text_at(sweep, "message")), screen.columns))
+  for (std::string& line : wrapped(printable(first_line(text_at(sweep, "message"))), screen.columns))
     lines.push_back(std::move(line));
 
   Json unfinished = Json::array();
@@ -121,7 +124,7 @@ std::string SweepView::news(const Json& sweep, const Json& trials, Time now) {
       text += ended_line(sweep, trial, now, shown_on) + '\n';
     }
   }
-  const std::string message = text_at(sweep, "message");
+  const std::string message = first_line(text_at(sweep, "message"));
   if (!shown_on.redraws && !has_ended(sweep) && !message.empty() &&
       message != std::exchange(message_, message)) {
     text += printable(message) + '\n';
@@ -143,8 +146,8 @@ Status SweepView::update(const Json& sweep, const Json& trials, Time now) {
 Status SweepView::conclude(const Json& sweep, const Json& results) {
   GPUHERD_TRY(clear());
   if (json_) return print_json(with_results(sweep, results));
-  std::string summary =
-      strfmt("\n{}\nTrials: {}\n", capitalised(printable(ending_text(sweep))), counts_text(sweep));
+  std::string summary = strfmt("\n{}\nTrials: {}\n", capitalised(printable(first_line(ending_text(sweep)))),
+                               counts_text(sweep));
   if (const std::string sharing = sharing_text(sweep); !sharing.empty())
     summary += strfmt("Sharing: {}\n", printable(sharing));
   if (const std::string front = results.is_null() ? "" : front_section(sweep, results, screen());

@@ -335,12 +335,13 @@ Table sweep_table(const Json& sweeps) {
     const std::string state = text_at(sweep, "state");
     const std::optional<int> budget = optional_member<int>(sweep, "trials");
     const std::optional<double> best = best_objective(sweep);
+    const std::string message = text_at(sweep, "message");  // A tuner's traceback may follow its first line.
     table.add({{id_text(sweep.at("id"))},
                {text_at(sweep, "name")},
                {state, colour_of_state(state)},
                {strfmt("{}{}", ended_trials(sweep), budget ? strfmt("/{}", *budget) : "")},
                {best ? number_text(*best) : "-"},
-               {joined_if_any({left_phrase(sweep), text_at(sweep, "message")}, "; ")}});
+               {joined_if_any({left_phrase(sweep), message.substr(0, message.find('\n'))}, "; ")}});
   }
   return table;
 }

@@ -1,13 +1,16 @@
 #include "formats/nni_assessor.hpp"
 
+#include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "formats/keys.hpp"
+#include "formats/nni_algorithm.hpp"
 
 namespace gpuherd::formats {
 namespace {
 
-constexpr std::string_view supported_assessors = "use Medianstop or Curvefitting";
+constexpr std::array<std::string_view, 2> assessors{"Medianstop", "Curvefitting"};
 
 search::MedianStop read_median_args(Keys& keys) {
   search::MedianStop rule{.min_iter = 0, .counts_reports = true, .min_trials = 1};
@@ -30,52 +33,49 @@ search::CurveFit read_curve_args(const Field& arguments, Keys& keys) {
   return rule;
 }
 
-void read_class_args(std::string_view name, const Field& arguments, SweepFile& file) {
+void follow(core::Goal goal, const Field& stated_at, core::SweepSpec& spec) {
+  spec.criteria.followed.emplace(spec.metric).goal = goal;
+  // That is right only where intermediate results are another quantity than the final one.
+  if (goal == spec.metric.goal) return;
+  const bool higher = goal == core::Goal::maximize;
+  stated_at.warn(
+      "the assessor prefers {} results and the tuner {} ones, as in NNI; if that is not meant, give both "
+      "one optimize_mode",
+      higher ? "higher" : "lower", higher ? "lower" : "higher");
+}
+
+void adopt_native(std::string_view name, const Field& arguments, core::SweepSpec& spec) {
   constexpr std::array<std::string_view, 2> goals{"minimize", "maximize"};
   Keys keys(arguments);
-  core::SweepSpec& spec = file.spec;
-  core::MetricSpec& followed = spec.criteria.followed.emplace(spec.metric);
   const std::optional<Field> mode = keys.take("optimize_mode");
-  followed.goal = mode && mode->one_of(goals) == "minimize" ? core::Goal::minimize : core::Goal::maximize;
-  // That is right only where intermediate results are another quantity than the final one.
-  if (followed.goal != spec.metric.goal) {
-    const bool higher = followed.goal == core::Goal::maximize;
-    mode.value_or(arguments).warn(
-        "the assessor prefers {} results and the tuner {} ones, as in NNI; if that is not meant, give both "
-        "one "
-        "optimize_mode",
-        higher ? "higher" : "lower", higher ? "lower" : "higher");
-  }
+  follow(mode && mode->one_of(goals) == "minimize" ? core::Goal::minimize : core::Goal::maximize,
+         mode.value_or(arguments), spec);
   spec.stopping = name == "Medianstop" ? search::StoppingRule{read_median_args(keys)}
                                        : search::StoppingRule{read_curve_args(arguments, keys)};
   keys.finish();
 }
 
+void adopt_python(const NniAlgorithm& algorithm, const std::string& label, core::Goal usual,
+                  SweepFile& file) {
+  follow(stated_goal(algorithm).value_or(usual), algorithm.arguments, file.spec);
+  run_in_python(algorithm, "assessor", label, file);
+}
+
 }  // namespace
 
-void read_nni_assessor(const Field& field, SweepFile& file) {
-  constexpr std::array<std::string_view, 2> assessors{"Medianstop", "Curvefitting"};
-  const search::Method method = file.spec.search.method;
-  if (method == search::Method::hyperband || method == search::Method::bohb) {
-    field.warn("Hyperband and BOHB choose their own budgets; the assessor is ignored, as in NNI");
-    return;
+void read_nni_assessor(const Field& field, bool nnis_own, SweepFile& file) {
+  const NniAlgorithm algorithm = read_nni_algorithm(field, {"builtinAssessorName"},
+                                                    "use Medianstop or Curvefitting, or give a className");
+  const std::optional<std::string> name = algorithm.name ? algorithm.name->text() : std::nullopt;
+  const auto known = std::ranges::find(assessors, folded_key(trim(name.value_or(""))), folded_key);
+  if (known != assessors.end()) {
+    if (!nnis_own) return adopt_native(*known, algorithm.arguments, file.spec);
+    return adopt_python(algorithm, strfmt("NNI's {}", *known), core::Goal::maximize, file);
   }
-
-  Keys keys(field);
-  keys.ignore({"codeDirectory", "codeDir", "classFileName", "gpuIndices"});
-  std::optional<Field> name = keys.take("builtinAssessorName");
-  const std::optional<Field> custom = keys.take("className");
-  if (const auto plain = name || custom ? keys.take("name") : keys.require("name", supported_assessors))
-    name = plain;
-  if (custom)
-    custom->fault("the custom assessor {} is not supported yet; {}", custom->node().text,
-                  supported_assessors);
-
-  const Node none{.shape = Node::Shape::mapping};
-  const Field arguments = keys.take("classArgs").value_or(Field(none, field.place(), field.report()));
-  if (const auto known = name && !custom ? name->one_of(assessors) : std::nullopt)
-    read_class_args(*known, arguments, file);
-  keys.finish();
+  if (name ? accept_registered_name(*algorithm.name, "assessor", assessors, nnis_own)
+           : !algorithm.class_name.empty()) {
+    adopt_python(algorithm, name.value_or(algorithm.class_name), file.spec.metric.goal, file);
+  }
 }
 
 }  // namespace gpuherd::formats

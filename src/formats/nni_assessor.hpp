@@ -5,7 +5,8 @@
 
 namespace gpuherd::formats {
 
-/// Reads an `assessor`, v2 or legacy, into the stopping rule of `file`, whose tuner must have been read.
-void read_nni_assessor(const Field& field, SweepFile& file);
+/// Reads an `assessor`, v2 or legacy, into the stopping rule or the Python assessor of `file`, whose tuner
+/// must have been read. With `nnis_own`, no native rule stands for it.
+void read_nni_assessor(const Field& field, bool nnis_own, SweepFile& file);
 
 }  // namespace gpuherd::formats

@@ -90,7 +90,6 @@ void read_bohb_args(Keys& keys, SweepFile& file) {
   tpe.good_share = count_at(keys, "top_n_percent", 15, 1, 99) / 100.0;
   tpe.candidates = count_at(keys, "num_samples", 64, 1, search::max_tpe_candidates);
   pass_over(keys, "BOHB", {"bandwidth_factor", "min_bandwidth"});
-  keys.refuse("config_space", "write the space as searchSpace instead");
 }
 
 void read_pbt_args(Keys& keys, SweepFile& file) {

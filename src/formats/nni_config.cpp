@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include "base/json.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "formats/nni_assessor.hpp"
 #include "formats/nni_path.hpp"
@@ -30,24 +32,33 @@ std::string read_code_folder(const Field& root, const std::optional<Field>& stat
   return folder;
 }
 
-search::Space read_space(const Field& field, search::Method method) {
-  return method == search::Method::batch ? read_nni_batch_space(field) : read_nni_space(field);
+/// A Python tuner may shape its space as it likes. What parses of it is kept for display.
+void keep_raw_space(const Field& field, core::SweepSpec& spec) {
+  spec.tuner->space = json_text(field.json().value_or(Json()));
+  Report unheeded;
+  search::Config shown{.space = read_nni_space(Field(field.node(), field.place(), unheeded))};
+  if (search::check_config(shown)) spec.search.space = std::move(shown.space);
 }
 
-search::Space read_space_file(const Field& field, search::Method method) {
+void read_space(const Field& field, core::SweepSpec& spec) {
+  if (!spec.searches_natively()) return keep_raw_space(field, spec);
+  spec.search.space =
+      spec.search.method == search::Method::batch ? read_nni_batch_space(field) : read_nni_space(field);
+}
+
+void read_space_file(const Field& field, core::SweepSpec& spec) {
   const std::optional<fs::path> path = read_path(field);
-  if (!path) return {};
+  if (!path) return;
   const Result<std::string> text = read_document_text(*path);
   if (!text) {
     field.fault("{}; give the search space's path from this file's folder", text.error().message);
-    return {};
+    return;
   }
   const std::optional<Node> document = parse_document(*text, *path, field.report());
-  if (!document) return {};
+  if (!document) return;
   const Field root(*document, {*path, document->line}, field.report());
-  if (!root.is_null()) return read_space(root, method);
+  if (!root.is_null()) return read_space(root, spec);
   root.fault("the file is empty; write the search space in it");
-  return {};
 }
 
 /// In NNI a bare integer is seconds.
@@ -74,22 +85,31 @@ void read_trial_options(const NniFields& fields, SweepFile& file) {
   }
 }
 
-void read_search(const NniFields& fields, SweepFile& file) {
-  const bool plain_space = !fields.tuner || read_nni_tuner(*fields.tuner, file);
-  if (fields.assessor) read_nni_assessor(*fields.assessor, file);
-  if (!plain_space) return;
-  search::Config& search = file.spec.search;
+bool variable_asks_for_nnis_own(Report& report) {
+  constexpr const char* name = "GPUHERD_NNI_ALGORITHMS";
+  const Node value{.text = environment_variable(name).value_or("off")};
+  return Field(value, {name}, report).flag().value_or(false);
+}
+
+void read_search(const NniFields& fields, bool nnis_own, SweepFile& file) {
+  const bool has_advisor = fields.tuner && read_nni_tuner(*fields.tuner, nnis_own, file);
+  if (fields.assessor && has_advisor) {
+    fields.assessor->warn("an advisor decides how long trials run; the assessor is ignored, as in NNI");
+  } else if (fields.assessor) {
+    read_nni_assessor(*fields.assessor, nnis_own, file);
+  }
   if (fields.space_file) {
     if (fields.space) fields.space->warn("searchSpaceFile is used instead; remove one of the two");
-    search.space = read_space_file(*fields.space_file, search.method);
+    read_space_file(*fields.space_file, file.spec);
   } else if (fields.space) {
-    search.space = read_space(*fields.space, search.method);
+    read_space(*fields.space, file.spec);
   }
 }
 
 }  // namespace
 
-SweepFile read_nni_config(const Field& root, const NniFields& fields, const std::optional<Field>& command) {
+SweepFile read_nni_config(const Field& root, const NniFields& fields, const std::optional<Field>& command,
+                          std::optional<bool> nnis_own) {
   SweepFile file{.folder = read_code_folder(root, fields.code_folder)};
   core::SweepSpec& spec = file.spec;
   spec.dialect = core::Dialect::nni;
@@ -102,7 +122,7 @@ SweepFile read_nni_config(const Field& root, const NniFields& fields, const std:
   if (fields.max_duration) spec.max_duration = read_duration(*fields.max_duration);
   if (fields.trials_per_gpu) spec.trials_per_gpu = fields.trials_per_gpu->count(1, core::max_concurrency);
   read_trial_options(fields, file);
-  read_search(fields, file);
+  read_search(fields, nnis_own ? *nnis_own : variable_asks_for_nnis_own(root.report()), file);
   return file;
 }
 

@@ -1,9 +1,11 @@
 #include "formats/nni_tuner.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "base/text.hpp"
 #include "formats/keys.hpp"
+#include "formats/nni_algorithm.hpp"
 #include "formats/nni_class_args.hpp"
 #include "formats/sweep_parts.hpp"
 
@@ -13,13 +15,10 @@ namespace {
 using core::Goal;
 using search::Method;
 
-constexpr std::string_view supported_tuners =
-    "use TPE, Random, GridSearch, Batch, Anneal, Evolution, Hyperband, BOHB, PBT or GP";
-
 struct Tuner {
   std::string_view name;
   std::string_view alias;
-  std::optional<Method> method;  ///< None for a tuner that searches architectures.
+  std::optional<Method> method;  ///< None for a tuner that runs in Python alone.
   void (*read_args)(Keys&, SweepFile&) = nullptr;
   Goal goal = Goal::maximize;
   std::string_view stand_in = {};  ///< The method in words, where it is not the tuner's own.
@@ -45,68 +44,69 @@ constexpr auto tuners = std::to_array<Tuner>({
     {"RegularizedEvolutionTuner", "", std::nullopt},
 });
 
-/// Null after a fault.
-const Tuner* find_tuner(const Field& field) {
-  const std::optional<std::string> word = field.text();
-  if (!word) return nullptr;
-  std::vector<std::string_view> names;
-  for (const Tuner& tuner : tuners) {
-    for (const std::string_view name : {tuner.name, tuner.alias}) {
-      if (name.empty()) continue;
-      if (folded_key(name) == folded_key(trim(*word))) return &tuner;
-      names.push_back(name);
-    }
-  }
-  const auto nearest = nearest_spelling(*word, names);
-  field.fault("there is no tuner named {}; {}", *word,
-              nearest ? strfmt("did you mean {}?", *nearest) : std::string(supported_tuners));
-  return nullptr;
+/// Null if NNI has none of that name.
+const Tuner* find_tuner(std::string_view word) {
+  const std::string folded = folded_key(trim(word));
+  const auto found = std::ranges::find_if(tuners, [&](const Tuner& tuner) {
+    return folded == folded_key(tuner.name) || (!tuner.alias.empty() && folded == folded_key(tuner.alias));
+  });
+  return found == tuners.end() ? nullptr : &*found;
 }
 
-/// Without a `tuner`, the arguments that only it would know are passed over.
-void read_class_args(const Field& field, const Tuner* tuner, SweepFile& file) {
-  Keys keys(field);
+std::vector<std::string_view> tuner_names() {
+  std::vector<std::string_view> names;
+  for (const Tuner& tuner : tuners) {
+    names.push_back(tuner.name);
+    if (!tuner.alias.empty()) names.push_back(tuner.alias);
+  }
+  return names;
+}
+
+void adopt_native(const Tuner& tuner, const Field& arguments, SweepFile& file) {
+  file.spec.search.method = *tuner.method;
+  if (!tuner.stand_in.empty()) {
+    file.spec.warnings.push_back(strfmt(
+        "gpuherd has no {}, so this sweep runs its nearest method instead: {} (`{}`). For NNI's own, use "
+        "--nni-algorithms.",
+        tuner.name, tuner.stand_in, *tuner.method));
+  }
+  Keys keys(arguments);
   if (const auto mode = keys.take("optimize_mode")) read_goal(*mode, file);
-  if (tuner == nullptr) return;
   if (const auto seed = keys.take("seed")) read_seed(*seed, file);
-  if (tuner->read_args != nullptr) tuner->read_args(keys, file);
+  if (tuner.read_args != nullptr) tuner.read_args(keys, file);
   keys.finish();
 }
 
-void adopt(const Tuner& tuner, core::SweepSpec& spec) {
-  spec.search.method = *tuner.method;
-  spec.metric.goal = tuner.goal;
-  if (tuner.stand_in.empty()) return;
-  spec.warnings.push_back(
-      strfmt("gpuherd has no {}, so this sweep runs its nearest method instead: {} (`{}`).", tuner.name,
-             tuner.stand_in, *tuner.method));
+void adopt_python(const NniAlgorithm& algorithm, const std::string& label, SweepFile& file) {
+  file.spec.metric.goal = stated_goal(algorithm).value_or(file.spec.metric.goal);
+  run_in_python(algorithm, "tuner", label, file);
+}
+
+void adopt_built_in(const Tuner& tuner, const NniAlgorithm& algorithm, bool nnis_own, SweepFile& file) {
+  file.spec.metric.goal = tuner.goal;
+  // Only NNI's BOHB reads a space from a ConfigSpace file.
+  const bool needs_python = tuner.method == Method::bohb && algorithm.arguments.has("config_space");
+  if (tuner.method && !nnis_own && !needs_python) return adopt_native(tuner, algorithm.arguments, file);
+  adopt_python(algorithm, strfmt("{}{}", tuner.method ? "NNI's " : "", tuner.name), file);
 }
 
 }  // namespace
 
-bool read_nni_tuner(const Field& field, SweepFile& file) {
-  Keys keys(field);
-  keys.ignore({"codeDirectory", "codeDir", "classFileName", "gpuIndices", "includeIntermediateResults"});
-  std::optional<Field> name = keys.take("builtinTunerName");
-  if (const auto advisor = keys.take("builtinAdvisorName")) name = advisor;
-  const std::optional<Field> custom = keys.take("className");
-  if (const auto plain = name || custom ? keys.take("name") : keys.require("name", supported_tuners))
-    name = plain;
-  if (custom)
-    custom->fault("the custom tuner {} is not supported yet; {}", custom->node().text, supported_tuners);
-
-  const Tuner* tuner = name && !custom ? find_tuner(*name) : nullptr;
-  const bool unbuilt = tuner != nullptr && !tuner->method;
-  if (unbuilt) {
-    name->fault("the tuner {} is not supported yet; {}", name->node().text, supported_tuners);
-    tuner = nullptr;
+bool read_nni_tuner(const Field& field, bool nnis_own, SweepFile& file) {
+  const NniAlgorithm algorithm = read_nni_algorithm(field, {"builtinTunerName", "builtinAdvisorName"},
+                                                    "use TPE, Random, GridSearch, Batch, Anneal, Evolution, "
+                                                    "Hyperband, BOHB, PBT or GP, or give a className");
+  const std::optional<std::string> name = algorithm.name ? algorithm.name->text() : std::nullopt;
+  if (const Tuner* tuner = name ? find_tuner(*name) : nullptr) {
+    adopt_built_in(*tuner, algorithm, nnis_own, file);
+    return tuner->method == Method::hyperband || tuner->method == Method::bohb;
   }
-  if (tuner != nullptr) adopt(*tuner, file.spec);
-  // With no arguments, there are still NNI's defaults to set.
-  const Node none{.shape = Node::Shape::mapping};
-  read_class_args(keys.take("classArgs").value_or(Field(none, field.place(), field.report())), tuner, file);
-  keys.finish();
-  return !custom && !unbuilt;
+  file.spec.metric.goal = Goal::maximize;
+  if (name ? accept_registered_name(*algorithm.name, "tuner", tuner_names(), nnis_own)
+           : !algorithm.class_name.empty()) {
+    adopt_python(algorithm, name.value_or(algorithm.class_name), file);
+  }
+  return folded_key(field.key()) == "advisor";
 }
 
 }  // namespace gpuherd::formats

@@ -5,8 +5,9 @@
 
 namespace gpuherd::formats {
 
-/// Reads a `tuner` or `advisor`, v2 or legacy, into the method, seed, options and goal of `file`, whose
-/// folder must be known. False for a tuner that is refused and whose search space follows rules of its own.
-bool read_nni_tuner(const Field& field, SweepFile& file);
+/// Reads a `tuner` or `advisor`, v2 or legacy, into the goal of `file` and either its method and options or
+/// its Python tuner. Its folder and command must be known. With `nnis_own`, no native method stands for it.
+/// Returns whether it is an advisor, which stops trials by itself.
+bool read_nni_tuner(const Field& field, bool nnis_own, SweepFile& file);
 
 }  // namespace gpuherd::formats

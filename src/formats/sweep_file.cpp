@@ -56,9 +56,11 @@ std::optional<SweepFile> read_any_kind(Node& document, const Field& root, const 
   if (shared + std::max(current, legacy) > native) {
     refuse_native_flags(overrides, root.report());
     const auto find_fields = legacy > current ? find_legacy_nni_fields : find_nni_fields;
-    return read_nni_config(root, find_fields(root, command.has_value()), command);
+    return read_nni_config(root, find_fields(root, command.has_value()), command, overrides.nni_algorithms);
   }
   if (native > 0) {
+    if (overrides.nni_algorithms == true)
+      root.report().fault({"--nni-algorithms"}, "this is for NNI configs, and the file is a native one");
     lay_flags_over(document, overrides, root.report());
     return read_native_file(root, command);
   }
@@ -96,6 +98,7 @@ Result<SweepFile> load_sweep_file(const std::string& path, const Overrides& over
 Result<SweepFile> sweep_from_flags(const Overrides& flags, std::span<const std::string> command) {
   if (flags.command && !command.empty())
     return bad_input("--command: there is a command after -- too; give one");
+  if (flags.nni_algorithms == true) return bad_input("--nni-algorithms: this is for NNI configs; give one");
   Report report;
   Node document{.shape = Node::Shape::mapping};
   lay_flags_over(document, flags, report);

@@ -30,6 +30,10 @@ struct Overrides {
   std::vector<std::string> constraints;
   std::optional<std::string> method;
   std::optional<std::string> early_terminate;
+
+  /// Whether an NNI config's built-in names mean NNI's own classes, and not the native methods. If this does
+  /// not say, the variable GPUHERD_NNI_ALGORITHMS does.
+  std::optional<bool> nni_algorithms;
 };
 
 /// Reads an NNI config (v2 or legacy) or a native file, and tells which it is from its keys.
