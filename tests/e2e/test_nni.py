@@ -241,17 +241,9 @@ sys.exit(os.path.exists("broken"))
     assert herd.show("s1")["best"] == trial
 
 
-@pytest.mark.parametrize(
-    ("keys", "name"),
-    [
-        ({"tuner": "NetworkMorphism"}, "NetworkMorphism"),
-        ({"assessor": {"className": "mine.Assessor"}}, "mine.Assessor"),
-        ({"trainingService": {"platform": "remote"}}, "remote"),
-    ],
-)
-def test_a_tuner_or_platform_that_is_not_built_is_refused_by_name(herd, keys, name):
-    faults = herd("sweep", nni_config(herd, "true", {"x": choice(1)}, **keys), status=2).stderr
-    assert name in faults and "not supported yet" in faults
+def test_a_platform_that_is_not_built_is_refused_by_name(herd):
+    file = nni_config(herd, "true", {"x": choice(1)}, trainingService={"platform": "remote"})
+    assert "remote is not supported yet" in herd("sweep", file, status=2).stderr
 
 
 # Cards

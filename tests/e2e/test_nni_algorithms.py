@@ -47,6 +47,7 @@ def test_each_tuner_runs_a_sweep(herd, tuner, arguments, method):
 
 def test_a_sweep_says_once_and_for_good_that_another_method_stands_in(herd):
     said = "gpuherd has no SMAC, so this sweep runs its nearest method instead: TPE (`tpe`)."
+    said += " For NNI's own, use --nni-algorithms."
     file = nni_config(herd, "echo default=1", UNIT, "SMAC", maxTrialNumber=1)
     assert herd.json("sweep", "--check", file)["warnings"] == [said]
     for flags in (["--check"], [], ["--detach"]):

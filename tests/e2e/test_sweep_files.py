@@ -298,6 +298,7 @@ TUNERS = {
     "GPTuner": "gp",
     "MetisTuner": "gp",
     "SMAC": "tpe",
+    "NetworkMorphism": "NetworkMorphism",
 }
 
 
@@ -307,13 +308,9 @@ def corpus():
     return [row | {"path": index.parent / row["path"]} for row in rows]
 
 
-def is_supported(row):
-    return row["loads"] == "yes" and row["tuner"] != "NetworkMorphism"
-
-
-def test_every_config_that_nni_loads_is_read_as_nni_reads_it_but_for_network_morphism(herd):
-    rows = list(filter(is_supported, corpus()))
-    assert rows
+def test_every_config_that_nni_loads_is_read_as_nni_reads_it(herd):
+    rows = [row for row in corpus() if row["loads"] == "yes"]
+    assert len(rows) == 51
     for row in rows:
         plan = herd.json("sweep", "--check", row["path"])
         read = {
@@ -328,10 +325,9 @@ def test_every_config_that_nni_loads_is_read_as_nni_reads_it_but_for_network_mor
 
 
 def test_nnis_other_configs_are_refused_with_the_cause(herd):
-    rows = [row for row in corpus() if row["tuner"] not in TUNERS]
-    assert rows
+    # One lacks only useActiveGpu, which gpuherd does not ask for.
+    rows = [row for row in corpus() if row["loads"] == "no" and row["path"].name != "cifar10-pytorch.yml"]
+    assert len(rows) == 9
     for row in rows:
-        faults = refusal(herd, row["path"], "--check")
-        assert re.search(rf"{row['tuner'].rpartition('.')[2]}.* not supported yet", faults), row
-    annotated = [row for row in corpus() if re.search(r"(?mi)^useAnnotation: true", row["path"].read_text())]
-    assert annotated and all("useAnnotation" in refusal(herd, row["path"], "--check") for row in annotated)
+        cause = r"useAnnotation|searchSpacePath|codeDirectory: there is no folder|there is no Python file"
+        assert re.search(cause, refusal(herd, row["path"], "--check")), row

@@ -16,7 +16,7 @@ class Closed(BaseException):
 
 
 class Link:
-    """A thread reads the stream, so that its end is noticed while a tuner computes. It then calls `at_end`."""
+    """A thread reads the stream, so that its end is seen while a tuner computes. It then calls `at_end`."""
 
     def __init__(self, socket: str, sweep: str, at_end: Callable[[], None]) -> None:
         self._socket = socket

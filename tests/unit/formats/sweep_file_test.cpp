@@ -211,11 +211,44 @@ TEST_F(NniConfig, ReportsAllFaultsOfBothFilesInOnePass) {
           HasSubstr("give [low, high, q]"), HasSubstr("holds no integer")));
 }
 
+TEST_F(NniConfig, LeavesToPythonWhatHasNoNativeTwin) {
+  for (const char* tuner : {"{name: PPOTuner, classArgs: {its_own: 1}}", "{className: mine.Tuner}",
+                            "{name: BOHB, classArgs: {config_space: a.pcs}}", "{name: DemoTuner}"}) {
+    const core::SweepSpec spec = load(config("{x: [1], y: {_type: randint, _value: [0, 2]}}", tuner)).spec;
+    ASSERT_FALSE(spec.searches_natively()) << tuner;
+    EXPECT_EQ(spec.tuner->space, R"({"x":[1],"y":{"_type":"randint","_value":[0,2]}})");
+    EXPECT_THAT(parameter_names(spec.search), ElementsAre("y"));
+    EXPECT_EQ(spec.metric.goal, core::Goal::maximize);
+  }
+}
+
+TEST_F(NniConfig, ChecksHowAClassIsNamed) {
+  write("lib/mine.py", "");
+  const auto legacy = [](const char* file) {
+    return config("{}", strfmt("{{codeDir: lib, classFileName: {}, className: Mine}}", file));
+  };
+  EXPECT_EQ(load(legacy("mine.py")).spec.tuner.value().name, "mine.Mine");
+  EXPECT_THAT(faults(legacy("other.py")), only("there is no Python file other.py"));
+  EXPECT_THAT(faults(config("{}", "{className: Mine}")), only("the class needs its module"));
+  EXPECT_THAT(faults(config("{}", "{className: a.B, codeDirectory: gone}")), only("there is no folder"));
+  EXPECT_THAT(faults(config("{}", "{className: a.B, name: TPE}")), only("remove one of the two"));
+  for (const char* slip : {"{name: TEP}", "{name: TPETuner}", "{name: Hyperbnad}"}) {
+    EXPECT_THAT(faults(config("{}", slip)), only("did you mean"));
+    EXPECT_THAT(faults(config("{}", slip), {.nni_algorithms = true}), IsEmpty());
+  }
+}
+
+TEST_F(NniConfig, RunsATunerWithThePythonOfItsTrials) {
+  const auto python = [](const char* command) {
+    return load(config("{}", "{className: a.B}"), {command}).spec.tuner.value().python;
+  };
+  EXPECT_EQ(python("./fit"), "python3");
+  EXPECT_EQ(python("A=1 python3.9 fit.py"), "python3.9");
+  EXPECT_EQ(python("cd sub && /opt/env/bin/python fit.py"), "/opt/env/bin/python");
+  EXPECT_THAT(python("env/bin/python fit.py"), AllOf(StartsWith("/"), testing::EndsWith("/env/bin/python")));
+}
+
 TEST_F(NniConfig, RefusesWhatIsNotBuiltByName) {
-  EXPECT_THAT(faults(config("{}", "{name: PPOTuner, classArgs: {its_own: 1}}")),
-              only("the tuner PPOTuner is not supported"));
-  EXPECT_THAT(faults(config("{x: 1}", "{className: mine.Tuner}")), only("the custom tuner mine.Tuner"));
-  EXPECT_THAT(faults(config("{}") + "assessor: {className: my.Own}"), only("custom assessor my.Own is not"));
   EXPECT_THAT(faults(config("{}") + "useAnnotation: true"), only("annotations are not"));
   EXPECT_THAT(
       faults("trainingService: {platform: remote, machineList: []}\ntuner: {name: TPE}\nsearchSpace: {}\n"
