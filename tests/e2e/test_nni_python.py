@@ -160,7 +160,7 @@ def test_a_custom_tuner_finds_the_optimum_from_whole_results(herd, version):
 
 
 def test_a_tuner_gets_one_result_and_the_end_of_each_trial_until_it_has_no_more(herd):
-    body = "final(p['x']); final(-1); exit(p['x'] == 2)"
+    body = "final(p['x']); final(-1); assert p['x'] != 2"
     sweep = herd.json("sweep", config(herd, body, [1, 2, 3], own("Forking")))
     assert "exhausted after 3 trials" in sweep["message"]
     assert calls(herd, "result") == [[1, 1], [3, 3]]

@@ -40,11 +40,11 @@ def serve(link: Link) -> None:
 
 
 def _inheritance(link: Link, sweep: dict[str, Any]) -> list[Trial]:
-    """The ended trials of the sweeps that this one starts from, oldest first."""
+    """The trials of the sweeps that this one starts from, oldest first."""
     if sweep["warm_start"] is None:
         return []
     earlier = link.describe(sweep["warm_start"])
-    trials = [Trial(view) for view in link.trials_of(earlier["id"]) if view["state"] == "succeeded"]
+    trials = [Trial(view) for view in link.trials_of(earlier["id"])]
     for trial in trials:
         trial.read()
         trial.close()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import faulthandler
+import importlib.util
 import json
 import os
 import signal
@@ -72,7 +73,7 @@ def _failure_text(error: BaseException, log: Path, sweep: str) -> str:
     report = traceback.TracebackException.from_exception(error)
     ours = (str(Path(__file__).parents[1]), "<frozen ")
     report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
-    if isinstance(error, ModuleNotFoundError) and error.name == "nni":
+    if isinstance(error, ModuleNotFoundError) and importlib.util.find_spec("nni") is None:
         return (
             f"{sys.executable} has no nni. Install it and run `gpuherd resume {sweep}`, or start again with "
             "another Python in GPUHERD_TUNER_PYTHON."

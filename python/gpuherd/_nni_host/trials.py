@@ -31,13 +31,18 @@ class Report(NamedTuple):
 
     def number(self) -> float | None:
         """What gpuherd ranks it by."""
-        try:
-            value = json.loads(self.value)
-        except ValueError:
-            return None
-        if isinstance(value, dict):
-            value = value.get("default")
-        return value if isinstance(value, (int, float)) and math.isfinite(value) else None
+        number = _number_in(self.value)
+        return number if number is not None and math.isfinite(number) else None
+
+
+def _number_in(text: str) -> float | None:
+    try:
+        value = json.loads(text)
+    except ValueError:
+        return None
+    if isinstance(value, dict):
+        value = value.get("default")
+    return value if isinstance(value, (int, float)) else None
 
 
 def _record_in(line: bytes) -> dict[str, Any] | None:
@@ -65,7 +70,9 @@ class Trial:
 
     @property
     def status(self) -> str | None:
-        """How it has ended, in NNI's words."""
+        """How it has ended, in NNI's words. What gpuherd cannot rank may still be a result to the tuner."""
+        if self.view["verdict"] == "no-result" and self.final is not None and _number_in(self.final) is None:
+            return "SUCCEEDED"
         return _STATUSES.get(self.view["state"])
 
     @property
@@ -78,7 +85,7 @@ class Trial:
     @property
     def result(self) -> str | None:
         """What a tuner learns. NNI's own crash when a trial with a result then fails, so that has none."""
-        if self.view["state"] != "succeeded":
+        if self.status != "SUCCEEDED":
             return None
         if self.final is None and self.view["objective"] is not None:
             return json.dumps(self.view["objective"])
