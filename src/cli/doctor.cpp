@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,23 @@ Check check_daemon(const Result<Json>& daemon) {
             "Run `gpuherd daemon stop`. Jobs go on, and the next command starts a new daemon."};
   }
   return {"daemon", ok, strfmt("It is running, as pid {}.", daemon->at("pid").get<pid_t>())};
+}
+
+/// The daemon reads its settings once, just before it makes its socket.
+bool settings_are_newer_than_daemon(const Home& home) {
+  std::error_code no_settings;
+  std::error_code no_socket;
+  const auto changed = std::filesystem::last_write_time(home.settings_file, no_settings);
+  const auto started = std::filesystem::last_write_time(home.socket(), no_socket);
+  return !no_settings && !no_socket && changed > started;
+}
+
+Check check_settings_in_force(const Home& home) {
+  Check check = check_settings(home);
+  if (check.grade != ok || !settings_are_newer_than_daemon(home)) return check;
+  return {
+      "settings", warning, home.settings_file + " has changed since the daemon read it.",
+      "Run `gpuherd daemon stop`. Jobs go on, and the next command starts a daemon with the new settings."};
 }
 
 Check check_driver(const Json& answer) {
@@ -92,7 +110,7 @@ std::vector<Check> run_checks(const api::Client& client) {
   const Result<Json> daemon = client.get("/v1/daemon");
   std::vector<Check> checks = check_gpus(client.home(), daemon ? client.get("/v1/gpus") : daemon.error());
   checks.push_back(check_daemon(daemon));
-  checks.push_back(check_settings(client.home()));
+  checks.push_back(daemon ? check_settings_in_force(client.home()) : check_settings(client.home()));
   if (std::optional<Check> check = daemon ? check_notify(*daemon) : std::nullopt)
     checks.push_back(*std::move(check));
   checks.insert(checks.end(), folder.begin(), folder.end());

@@ -163,7 +163,7 @@ Result<int> metrics(const Arguments& arguments) {
         "0.41`");
     return exit_done;
   }
-  say(strfmt("no line reports {0}; print it as `{0}=0.41`, or give the sweep a metric.regex",
+  say(strfmt("no line reports {0}; print it as `{0}=0.41`, or give the sweep a metric.regex or metric.file",
              shown(objective.name)));
   for (const std::string& line : clues.nearest_lines) say("this came near: " + line);
   return exit_failed;

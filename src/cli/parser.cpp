@@ -8,6 +8,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/operands.hpp"
 #include "core/request.hpp"
@@ -107,12 +108,27 @@ Error unknown_flag(const Command& command, std::string_view word) {
   if (std::ranges::count(command.unbuilt_flags, typed) > 0) return not_built(typed);
   if (const auto place = place_in_sweep_file(typed); place && command.name == "sweep")
     return bad_input("sweep has no option {}; in a native sweep file, put {}", typed, *place);
+  if (command.name == "portal" && (typed == "--host" || typed == "--bind" || typed == "--listen")) {
+    return bad_input(
+        "portal has no option {}, since it listens only on loopback; from another machine, forward its "
+        "--port with `ssh -L 8080:127.0.0.1:8080 SERVER`, or put a proxy in front and name that with "
+        "--allow-host",
+        typed);
+  }
   std::vector<std::string_view> names;
   for (const Flag& flag : flags_of(command)) names.push_back(flag.name);
   const auto meant = nearest_spelling(typed.substr(typed.starts_with("--") ? 2 : 1), names);
   return bad_input(
       "{} has no option {}; {}", command.name, shown(typed),
       meant ? strfmt("did you mean --{}?", *meant) : strfmt("see `gpuherd {} --help`", command.name));
+}
+
+/// What someone who gave `ls` an id was after.
+std::optional<std::string> instead_of_listing(std::string_view word) {
+  const Result<Json> id = parse_id(word);
+  if (!id) return std::nullopt;
+  return id->is_string() ? strfmt("for that sweep's trials, use `gpuherd ls --sweep {}`", id_text(*id))
+                         : strfmt("for that job, use `gpuherd show {}`", id_text(*id));
 }
 
 Status check_operands(const Command& command, const std::vector<std::string>& operands) {
@@ -123,9 +139,9 @@ Status check_operands(const Command& command, const std::vector<std::string>& op
   }
   const bool single = rule == Operands::one || rule == Operands::at_most_one;
   const std::size_t most = rule == Operands::none ? 0 : single ? 1 : operands.size();
-  if (operands.size() > most)
-    return bad_input("'{}' is one argument too many; {}", shown(operands[most]), usage);
-  return {};
+  if (operands.size() <= most) return {};
+  const auto meant = command.name == "ls" ? instead_of_listing(operands[most]) : std::nullopt;
+  return bad_input("'{}' is one argument too many; {}", shown(operands[most]), meant.value_or(usage));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "api/trial_tally.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
@@ -51,7 +52,8 @@ std::string tally_line(const Json& sweep) {
   if (const std::optional<int> budget = optional_member<int>(sweep, "trials")) {
     const auto ended = static_cast<std::size_t>(ended_trials(sweep));
     const std::size_t filled = std::min(bar_width, bar_width * ended / static_cast<std::size_t>(*budget));
-    line = strfmt("[{:{}}] {}/{}  ", std::string(filled, '#'), bar_width, ended, *budget);
+    line = strfmt("[{:{}}] {}  ", std::string(filled, '#'), bar_width,
+                  api::budget_text(ended_trials(sweep), *budget));
   }
   line += counts_text(sweep);
   if (const std::string left = time_left_text(sweep); !left.empty()) line += strfmt("; {} left", left);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include "api/trial_tally.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/operands.hpp"
@@ -334,12 +335,14 @@ Table sweep_table(const Json& sweeps) {
   for (const Json& sweep : sweeps) {
     const std::string state = text_at(sweep, "state");
     const std::optional<int> budget = optional_member<int>(sweep, "trials");
+    const int ended = ended_trials(sweep);
     const std::optional<double> best = best_objective(sweep);
-    const std::string message = text_at(sweep, "message");  // A tuner's traceback may follow its first line.
+    // A tuner's traceback may follow its first line.
+    const std::string message = joined_if_any({api::failures_text(sweep), text_at(sweep, "message")}, " ");
     table.add({{id_text(sweep.at("id"))},
                {text_at(sweep, "name")},
                {state, colour_of_state(state)},
-               {strfmt("{}{}", ended_trials(sweep), budget ? strfmt("/{}", *budget) : "")},
+               {budget ? api::budget_text(ended, *budget) : std::to_string(ended)},
                {best ? number_text(*best) : "-"},
                {joined_if_any({left_phrase(sweep), message.substr(0, message.find('\n'))}, "; ")}});
   }

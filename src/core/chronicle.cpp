@@ -13,8 +13,11 @@ constexpr std::size_t max_shown_name_bytes = 64;
 constexpr std::size_t max_reason_bytes = 400;
 
 std::string line(std::string_view what, std::string_view why = "") {
-  return printable(why.empty() ? strfmt("{}.", what)
-                               : strfmt("{}: {}", what, clipped(why, max_reason_bytes)));
+  std::string text =
+      why.empty() ? strfmt("{}.", what) : strfmt("{}: {}", what, clipped(why, max_reason_bytes));
+  // Escaping it would not do: the `echo` of many shells turns `\n` back into a new line.
+  std::ranges::replace(text, '\n', ' ');
+  return printable(text);
 }
 
 std::string subject(const Job& job) {

@@ -75,10 +75,10 @@ std::optional<std::string> missing_result(const Job& job, const Outcome& outcome
   }
   if (seen.meant)
     return strfmt("{} Should {} be {}?", message, is_first ? "the sweep's metric" : "that", *seen.meant);
-  if (from_files) return message + " Have the script write it there, or change metric.file.";
+  if (from_files) return message + " Change metric.name or metric.file to match what the script writes.";
   if (job.trial->dialect == Dialect::nni) return message + " Call nni.report_final_result with a number.";
   return strfmt("{} Print a line such as `{}=0.9`{}.", message, name,
-                is_first ? ", or set metric.regex" : "");
+                is_first ? ", or set metric.regex or metric.file" : "");
 }
 
 std::optional<std::string> missing_curve(const Job& trial) {

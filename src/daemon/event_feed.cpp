@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/trial_tally.hpp"
 #include "api/view_parts.hpp"
 #include "base/clock.hpp"
 #include "base/text.hpp"
@@ -22,7 +23,6 @@ Json view_of(const Call& call, const Job& job) {
   return live != nullptr && live->state == job.state ? call.live_view(job) : call.stored_view(job);
 }
 
-/// What the summary of a sweep's end adds, once the store has given its view.
 std::string best_of(const Json& sweep) {
   const Json& point = sweep.at("best_point");
   const Json& best = point.is_null() ? sweep.at("best") : point;
@@ -30,6 +30,12 @@ std::string best_of(const Json& sweep) {
   return printable(strfmt(" The best is job {}, with {} {:g}.", best.at("id").get<std::int64_t>(),
                           sweep.at("metric").is_string() ? sweep.at("metric").get<std::string>() : "result",
                           best.at("objective").get<double>()));
+}
+
+/// What the summary of a sweep's end adds, once the store has given its view.
+std::string results_of(const Json& sweep) {
+  const std::string failures = api::failures_text(sweep);
+  return (failures.empty() ? "" : " " + failures) + best_of(sweep);
 }
 
 }  // namespace
@@ -101,7 +107,7 @@ void EventFeed::saved(const Sweep& sweep) {
     *view = call.stored_view(store, sweep, status);
   };
   wanted->bulletin->describe = [view, summary = summary_of(*news, sweep)](Json& event) {
-    event["summary"] = summary + best_of(*view);
+    event["summary"] = summary + results_of(*view);
     event["sweep"] = *view;
   };
 }

@@ -39,6 +39,10 @@ std::string_view syntax_mend(std::string_view text, int line) {
   }
   if (holds("\\ud") || holds("\\uD")) return "write the character itself, not a pair of \\u escapes";
   if (holds("${") && holds("[")) return "inside [ ], put a macro in quotes, as in \"${args}\"";
+  static const RE2 colon_in_plain_value(R"(\A\s*(?:- +)?[\w.-]+:\s+[^\s"'\[{|>#&!][^#]*:(?:\s|\z))",
+                                        RE2::Latin1);
+  if (RE2::PartialMatch(re2::StringPiece(words.data(), words.size()), colon_in_plain_value))
+    return "a value with `: ` in it must be in single quotes as a whole, or on a line of its own after `|`";
   return "check the indentation, commas, quotes and brackets here and just above";
 }
 

@@ -1,6 +1,7 @@
 #include "keeper/metric_files.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
@@ -17,6 +18,11 @@ constexpr std::size_t most_files_listed = 4;
 constexpr std::size_t max_shown_path_bytes = 300;
 
 std::string shown(std::string_view path) { return printable(clipped(path, max_shown_path_bytes)); }
+
+bool is_folder(const std::string& path) {
+  std::error_code unreadable;
+  return std::filesystem::is_directory(path, unreadable);
+}
 
 }  // namespace
 
@@ -126,7 +132,13 @@ std::string MetricFiles::name_of(const FollowedFile& file) const {
 std::string MetricFiles::findings() const {
   std::vector<std::string> patterns;
   for (const std::string& pattern : patterns_) patterns.push_back(shown(pattern));
-  if (files_.empty()) return strfmt("No metric file matched {}.", listed(patterns, "or"));
+  if (files_.empty()) {
+    return strfmt(
+        "No metric file matched {}.{}", listed(patterns, "or"),
+        std::ranges::any_of(patterns_, is_folder)
+            ? " A folder stands for the TensorBoard files in it; for CSV or JSON lines, name the file."
+            : "");
+  }
   std::string text = strfmt("{} matched {}.", counted(std::ssize(files_), "file"), listed(patterns, "or"));
   for (const FollowedFile& file : std::span(files_).first(std::min(files_.size(), most_files_listed)))
     text += strfmt(" {} {}.", name_of(file), file.contents());

@@ -18,7 +18,7 @@ std::string Wording::value(double loss) const { return strfmt("{:.6g}", maximize
 
 std::string Wording::best(double loss, std::string_view fault) const {
   if (loss == no_loss) return strfmt("it had reported no finite {}, and other trials had", metric);
-  return strfmt("its best {}, {}, {}", metric, value(loss), fault);
+  return strfmt("its best {} by then, {}, {}", metric, value(loss), fault);
 }
 
 std::string stop_sentence(std::string_view rule, bool counts_reports, double place,

@@ -172,3 +172,29 @@ def test_doctor_passes_a_machine_without_a_gpu_with_a_warning(herd):
     assert checks["driver"] == "warning"
     assert {checks[name] for name in ("daemon", "settings", "state-folder", "kernel")} == {"ok"}
     assert "Mend:" in herd("doctor").stdout
+
+
+def test_doctor_warns_of_settings_that_the_daemon_has_not_read(herd):
+    def status():
+        return next(check["status"] for check in herd.json("doctor") if check["name"] == "settings")
+
+    assert status() == "ok"
+    (herd.home / "config.yaml").write_text("notify: 'true'")
+    assert status() == "warning"
+    herd("daemon", "stop")
+    assert status() == "ok"
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        (["ls", "s1"], "gpuherd ls --sweep s1"),
+        (["ls", "7"], "gpuherd show 7"),
+        (["events", "--only", "job.failed"], "use job.ended"),
+        (["events", "--only", "sweep.failed"], "use sweep.ended"),
+        (["portal", "--host", "example"], "ssh -L"),
+        (["metrics", "."], "A folder stands for the TensorBoard files"),
+    ],
+)
+def test_a_likely_guess_is_pointed_to_what_works(herd, words, advice):
+    assert advice in herd(*words, status=None).stderr

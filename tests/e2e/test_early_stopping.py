@@ -31,15 +31,23 @@ def states(herd):
 @pytest.mark.parametrize(
     ("stopping", "reports", "why"),
     [
-        ("asha", 2, "ASHA at report 2: its best score, 1, was not in the best third of the 4 trials"),
-        ({"type": "asha", "min_iter": 3, "eta": 2}, 3, "ASHA at step 3: its best score, 1, was not in the"),
+        ("asha", 2, "ASHA at report 2: its best score by then, 1, was not in the best third of the 4 trials"),
+        (
+            {"type": "asha", "min_iter": 3, "eta": 2},
+            3,
+            "ASHA at step 3: its best score by then, 1, was not in the",
+        ),
         ({"type": "hyperband", "max_iter": 9, "s": 1}, 3, "Hyperband at report 3: its score, 1, was not in"),
         (
             {"type": "median", "min_iter": 4},
             4,
-            "the median rule at step 4: its best score, 1, was worse than 7",
+            "the median rule at step 4: its best score by then, 1, was worse than 7",
         ),
-        ({"type": "curve_fitting", "max_iter": 10}, 6, "curve fitting at report 6: its best score, 1, was"),
+        (
+            {"type": "curve_fitting", "max_iter": 10},
+            6,
+            "curve fitting at report 6: its best score by then, 1, was",
+        ),
     ],
     ids=["default", "asha", "hyperband", "median", "curve_fitting"],
 )
@@ -79,7 +87,7 @@ def test_trials_are_stopped_by_another_metric_than_the_objective(herd):
     )
     sweep = herd.json("sweep", grid(herd, script, [8, 1, 9], {"type": "asha", "metric": "val_loss"}))
     assert states(herd) == ["succeeded", "pruned", "succeeded"]
-    assert "its best val_loss, 3.5, was not" in herd.show(2)["message"]
+    assert "its best val_loss by then, 3.5, was not" in herd.show(2)["message"]
     assert (herd.show(2)["objective"], sweep["best"]["objective"]) == (None, 9)
 
 
@@ -111,5 +119,5 @@ def test_rungs_survive_a_restart_of_the_daemon(herd):
     kill(herd.daemon_pid())
     gate.open()
     why = herd.until(3, "pruned")["message"]
-    assert "at report 2: its best score, 2, was not in the best third of the 3 trials" in why
+    assert "at report 2: its best score by then, 2, was not in the best third of the 3 trials" in why
     assert len(herd.show(3)["attempts"]) == 1

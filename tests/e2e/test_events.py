@@ -143,3 +143,18 @@ def test_a_wrong_filter_is_refused_with_the_mend(herd):
     herd("daemon", "start")
     for query in ("only=everything", "ids=seven", "kind=job"):
         assert wire.request(herd, "GET", f"/v1/events?{query}")[0] == 400
+
+
+def test_a_sweep_whose_trials_all_failed_does_not_look_like_a_success(herd):
+    reader = Reader(herd, "--only", "sweep.ended")
+    start(herd, native(herd, "exit 1", run_cap=3))
+    assert reader.next()["summary"].endswith("3 trials failed, and there is no result.")
+    herd("set", "s1", "--trials", 2)
+    listed = herd("ls", "--sweeps").stdout
+    assert "3 trials failed, and there is no result." in listed and "3 (budget 2)" in listed
+
+
+def test_a_summary_stays_one_line_through_a_shells_echo(herd):
+    reader = Reader(herd, "--only", "job.ended")
+    herd.submit("--name", "two\nlines", "--", "true")
+    assert reader.next()["summary"] == "Job 1 (two lines) succeeded."

@@ -1,8 +1,10 @@
 """What the readings hold against a job, where people see it, and --idle-timeout."""
 
+import os
 import re
 import shlex
 import shutil
+import time
 
 import pytest
 from cards import (
@@ -17,7 +19,7 @@ from cards import (
     until_placed,
     why_waiting,
 )
-from harness import GIB, HOLD, PATIENCE, wait_until
+from harness import GIB, HOLD, PATIENCE, stat_of, wait_until
 from shell import PROMPT, Shell
 from sweeps import SCORE, native
 
@@ -264,14 +266,25 @@ def test_a_learner_that_works_20_ms_in_every_5_s_is_idle_and_a_busier_one_is_not
     assert "idle" not in kinds(herd, busier)
 
 
+def cpu_seconds(pid):
+    user, system = stat_of(pid)[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def test_saturated_cpu_workers_are_named_as_the_likely_cause_of_idling(herd):
     herd.env["GPUHERD_IDLE_AFTER"] = "3s"
     herd.cards("24G")
-    script = f"for _ in $(seq 6); do (while :; do :; done) & done; exec {shlex.join(HOLD)} 2G --seconds 600"
-    message = until_finding(herd, herd.submit("--", "sh", "-c", script), "idle")["message"]
-    # On a small or loaded machine no one worker gets a whole core.
-    assert re.search(r"\d of its processes each keep a core busy|it keeps [\d.]+ CPU cores busy", message)
-    assert "waits for work on the CPU" in message
+    workers = "for _ in $(seq 6); do (while :; do :; done) & echo $! >> workers; done"
+    began = time.monotonic()
+    job = herd.submit("--", "sh", "-c", f"{workers}; exec {shlex.join(HOLD)} 2G --seconds 600")
+    message = until_finding(herd, job, "idle")["message"]
+    cores = sum(map(cpu_seconds, (herd.work / "workers").read_text().split())) / (time.monotonic() - began)
+
+    # On a crowded host the workers get less than they ask for, and the message goes by what they got.
+    # It judges by a shorter time than this, so each bound leaves it a factor of two or more.
+    assert cores < 0.3 or "waits for work on the CPU" in message
+    assert cores < 1 or re.search(r"processes each keep a core busy|it keeps [\d.]+ CPU cores busy", message)
+    assert re.search("busy|of a core|hardly any CPU", message), "its use of the CPU was not measured"
 
 
 def test_a_job_that_works_on_the_wrong_card_is_not_called_idle_or_cpu_bound(herd):

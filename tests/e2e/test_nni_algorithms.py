@@ -114,7 +114,11 @@ if p["x"] == 0.1:
 @pytest.mark.parametrize(
     ("name", "arguments", "why"),
     [
-        ("Medianstop", {"start_step": 3}, "the median rule at report 3: its best default, 0.1, was worse"),
+        (
+            "Medianstop",
+            {"start_step": 3},
+            "the median rule at report 3: its best default by then, 0.1, was worse",
+        ),
         ("Curvefitting", {"epoch_num": 5, "start_step": 3}, "curve fitting at report 3: its best default"),
     ],
 )

@@ -138,3 +138,9 @@ def test_a_wrong_setting_is_refused_by_name(herd):
     configure(herd, notify={"run": "x"}, notify_on="job.done")
     said = herd("ls", status=2).stderr
     assert "notify:" in said and "'job.done' is not a kind of event" in said
+
+
+def test_a_colon_in_an_unquoted_command_is_named_as_the_fault(herd):
+    herd.home.mkdir(exist_ok=True)
+    (herd.home / "config.yaml").write_text('notify: echo "done: $X"\n')
+    assert "a value with `: ` in it must be in single quotes" in herd("ls", status=2).stderr

@@ -122,6 +122,31 @@ def test_a_live_sweep_is_followed_and_steered(herd, portal):
     expect(panel(page, "Best trial")).to_contain_text("Job 5")
 
 
+def test_a_finished_sweep_keeps_typing_and_results_and_offers_no_idle_resume(herd, portal):
+    herd.until(grid(herd, count=3, run_cap=8), "finished")
+    page = portal.open("sweeps/s1")
+    progress, budget = panel(page, "Progress"), page.get_by_label("Budget", exact=True)
+    expect(progress).to_contain_text("exhausted")
+    expect(page.get_by_role("button", name="Resume")).to_have_count(0)
+
+    budget.fill("33")
+    herd("set", "s1", "--trials", 2)
+    expect(progress).to_contain_text("3 trials, past a budget of 2")
+    expect(budget).to_have_value("33")
+    budget.press("Enter")
+    expect(progress).to_contain_text("3 of 33 trials")
+    expect(progress).to_contain_text("Saved")
+    herd("set", "s1", "--trials", 9)
+    expect(budget).to_have_value("9")
+
+    panel(page, "Best trial").get_by_role("link", name="Job 3").click()
+    page.get_by_role("button", name="Retry job 3").click()
+    expect(page.get_by_role("dialog")).to_contain_text("its result will be replaced")
+    assert len(herd.show(3)["attempts"]) == 1
+    page.get_by_role("button", name="Retry the job").click()
+    wait_until(lambda: len(herd.show(3)["attempts"]) == 2)
+
+
 def test_charts_tell_a_trial_and_open_it_and_trials_are_compared(herd, portal):
     parameters = {"x": {"min": 1, "max": 3}, "tag": {"value": MARKUP}}
     herd.until(grid(herd, parameters=parameters), "finished")

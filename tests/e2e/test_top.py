@@ -128,6 +128,17 @@ def test_keys_steer_the_selected_job_wherever_it_moves_to(herd, tmux):
     assert herd.show(second)["state"] == "waiting"
 
 
+def test_retrying_a_job_that_has_a_result_asks_first(herd, tmux):
+    herd("wait", herd.submit("true"))
+    tmux.start()
+    tmux.until(r"▸ *1 .* succeeded")
+    tmux.press("r")
+    tmux.until("Its result will be replaced")
+    assert len(herd.show(1)["attempts"]) == 1
+    tmux.press("y")
+    wait_until(lambda: len(herd.show(1)["attempts"]) == 2)
+
+
 def test_a_sweep_shows_its_progress_and_best_and_can_be_paused(herd, tmux):
     trial = f'echo "acc=0.${{params.n}}"; test ${{params.n}} -lt 3 || {herd.gate().shell}'
     plan = ["--method", "grid", "--metric", "acc:max", "-p", "n=1..8", "--trials", 8, "--concurrency", 1]

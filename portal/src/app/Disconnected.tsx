@@ -16,7 +16,8 @@ export function Disconnected({ connection, since }: DisconnectedProps) {
       {connection === "gone" &&
         "Running jobs go on without it. This page keeps trying; if it stays offline, run "}
       {connection === "stale" && "Run "}
-      <code class="nowrap">gpuherd portal</code> and open the link that it prints.
+      <code class="nowrap">gpuherd portal</code> with the same <code class="nowrap">--port</code> and open the
+      link that it prints.
     </div>
   );
 }

@@ -40,9 +40,10 @@ function SweepItem({ sweep }: { sweep: Sweep }) {
   const { running = 0, succeeded = 0, pruned = 0, failed = 0 } = sweep.counts;
   const done = succeeded + pruned + failed;
   const news = [
-    sweep.trials
+    sweep.trials && done <= sweep.trials
       ? `${format.count(done)} of ${format.plural(sweep.trials, "trial")}`
       : format.plural(done, "trial"),
+    failed > 0 && `${format.count(failed)} failed`,
     running > 0 && `${running} running`,
     sweep.time_left_seconds != null && `about ${format.duration(sweep.time_left_seconds)} left`,
   ];
@@ -58,7 +59,7 @@ function SweepItem({ sweep }: { sweep: Sweep }) {
       {sweep.trials && !sweep.ended_at ? (
         <Progress
           label={`Progress of ${sweep.id}`}
-          value={done / sweep.trials}
+          value={Math.min(done / sweep.trials, 1)}
           pending={running / sweep.trials}
           tone={STATE_TONES[sweep.state]}
         />

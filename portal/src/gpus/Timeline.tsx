@@ -18,10 +18,10 @@ const MAX_ROOMY_LANES = 6;
 
 const LEGEND = [
   { label: "running", color: "--accent" },
-  { label: "succeeded", color: "--good" },
-  { label: "pruned", color: "--pruned" },
+  { label: "succeeded", color: "--good", isPale: true },
+  { label: "pruned", color: "--pruned", isPale: true },
   { label: "failed", color: "--bad" },
-  { label: "cancelled", color: "--faint" },
+  { label: "cancelled", color: "--faint", isPale: true },
 ];
 
 /** Each span goes to the first lane that is free when it starts. */

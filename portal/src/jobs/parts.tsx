@@ -2,12 +2,12 @@
 
 import "./parts.css";
 
-import { act } from "../api/client";
+import { act, type Verb } from "../api/client";
 import type { Job, JobState, Overview } from "../api/types";
 import * as format from "../format";
 import { jobHref } from "../router";
 import type { State } from "../ui/Badge";
-import { ActionButton } from "../ui/Controls";
+import { ActionButton, type Question } from "../ui/Controls";
 
 export const isPaused = (job: Job) => job.waiting?.reason === "paused";
 export const hasEnded = (job: Job) => job.state !== "waiting" && job.state !== "running";
@@ -65,11 +65,23 @@ export const Sentence = ({ text }: { text: string }) => (
 /** The buttons that its state allows. */
 export function JobActions({ job, class: extra }: { job: Job; class?: string }) {
   const { id } = job;
-  const button = (verb: "retry" | "pause" | "resume", text: string) => (
-    <ActionButton key={verb} class={extra} label={`${text} job ${id}`} action={() => act(verb, id)}>
+  const button = (verb: Verb, text: string, confirm?: Question) => (
+    <ActionButton
+      key={verb}
+      class={extra}
+      label={`${text} job ${id}`}
+      confirm={confirm}
+      action={() => act(verb, id)}
+    >
       {text}
     </ActionButton>
   );
+  if (job.state === "succeeded" || job.state === "pruned")
+    return button("retry", "Retry", {
+      title: `Retry job ${id}, ${job.name}?`,
+      detail: "It will run again from its start, and its result will be replaced.",
+      yes: "Retry the job",
+    });
   if (hasEnded(job)) return button("retry", "Retry");
   const confirm = {
     title: `Cancel job ${id}, ${job.name}?`,
@@ -79,15 +91,7 @@ export function JobActions({ job, class: extra }: { job: Job; class?: string }) 
   return (
     <>
       {job.state === "waiting" && (isPaused(job) ? button("resume", "Resume") : button("pause", "Pause"))}
-      <ActionButton
-        key="cancel"
-        class={extra}
-        label={`Cancel job ${id}`}
-        confirm={confirm}
-        action={() => act("cancel", id)}
-      >
-        Cancel
-      </ActionButton>
+      {button("cancel", "Cancel", confirm)}
     </>
   );
 }

@@ -8,12 +8,13 @@ import { jobHref } from "../router";
 import { StateBadge, Swatch } from "../ui/Badge";
 import { Empty, Notice, Panel } from "../ui/Panel";
 import { seriesColor } from "../ui/theme";
-import type { Trial } from "./board";
+import type { Standings, Trial } from "./board";
+import { LOOKS } from "./charts/looks";
 import type { Look } from "./charts/marks";
 import { CurveChart } from "./CurveChart";
 import { flatten } from "./flatten";
 import { type Metric, MetricTools } from "./LearningCurves";
-import { useSelection } from "./selection";
+import { MAX_SELECTED, useSelection } from "./selection";
 import type { View } from "./view";
 
 const POINTS = 400;
@@ -91,11 +92,20 @@ function runOf({ started_at, ended_at, peak_vram_bytes, message }: Job): [string
   return facts.filter(([, value]) => value);
 }
 
+/** The best trial has the colour that it has in every other chart, and no other trial takes that. */
+function colorsOf(trials: Trial[], { ranks }: Standings): string[] {
+  const others = Array.from({ length: MAX_SELECTED }, (_, at) => seriesColor(at)).filter(
+    (color) => color !== LOOKS.best.color,
+  );
+  return trials.map(({ id }) => (ranks.get(id) === 1 ? LOOKS.best.color : (others.shift() ?? "--muted")));
+}
+
 function SideBySide({ view, trials, metric }: { view: View; trials: Trial[]; metric: Metric }) {
   const { jobs, error } = useJobs(trials);
   const each = (values: (job: Job) => [string, unknown][]) => jobs.map((job) => (job ? values(job) : []));
+  const colors = colorsOf(trials, view.standings);
   const lookOf = (trial: Trial): Look => ({
-    color: seriesColor(trials.indexOf(trial)),
+    color: colors[trials.indexOf(trial)]!,
     opacity: 1,
     width: 1.75,
     radius: 3,
@@ -111,7 +121,7 @@ function SideBySide({ view, trials, metric }: { view: View; trials: Trial[]; met
               {trials.map((trial, at) => (
                 <th key={trial.id} scope="col">
                   <div>
-                    <Swatch color={seriesColor(at)} /> <a href={jobHref(trial.id)}>Job {trial.id}</a>
+                    <Swatch color={colors[at]!} /> <a href={jobHref(trial.id)}>Job {trial.id}</a>
                   </div>
                   <StateBadge state={trial.state} />
                 </th>

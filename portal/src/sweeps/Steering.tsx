@@ -40,11 +40,16 @@ export function Limits({ sweep: { id, trials, concurrency } }: { sweep: Sweep })
   );
 }
 
+/** One that finished for another reason (its space, its time or its target) would only finish again. */
+const hasNewBudget = (sweep: Sweep) =>
+  sweep.state === "finished" &&
+  !!sweep.message?.startsWith("Ran its budget") &&
+  drawnCount(sweep) < (sweep.trials ?? 0);
+
 /** The buttons that apply to the sweep as it stands. */
 export function Actions({ sweep }: { sweep: Sweep }) {
-  const { id, state, counts, trials } = sweep;
-  const hasBudgetLeft = trials === null || drawnCount(sweep) < trials;
-  const canResume = state === "paused" || state === "cancelled" || (state === "finished" && hasBudgetLeft);
+  const { id, state, counts } = sweep;
+  const canResume = state === "paused" || state === "cancelled" || hasNewBudget(sweep);
   const question = {
     title: `Cancel sweep ${id}?`,
     detail: "Its running trials are stopped. If you resume it, they run again from their start.",

@@ -7,7 +7,7 @@ import { STATE_TONES } from "../ui/Badge";
 import { Empty, Panel } from "../ui/Panel";
 import type { Board } from "./board";
 import { flatten } from "./flatten";
-import { bestText, endedCount, STATES, TrialBar } from "./progress";
+import { bestText, budgetText, endedCount, STATES, TrialBar } from "./progress";
 import { Limits } from "./Steering";
 
 /** The best trial's own page has the rest. */
@@ -18,7 +18,7 @@ function Progress({ sweep }: { sweep: Sweep }) {
   const now = useNow();
   const passed = format.duration((ended_at ? format.seconds(ended_at) : now) - format.seconds(submitted_at));
   const time = ended_at
-    ? `took ${passed}`
+    ? `ended ${passed} after it began`
     : left === null
       ? `${passed} so far`
       : `about ${format.duration(left)} left`;
@@ -27,7 +27,7 @@ function Progress({ sweep }: { sweep: Sweep }) {
       <p class="headline">
         <b>{format.count(endedCount(sweep))}</b>{" "}
         <span class="muted">
-          {trials === null ? "ended, with no budget" : `of ${format.plural(trials, "trial")}`}
+          {trials === null ? "ended, with no budget" : budgetText(endedCount(sweep), trials)}
         </span>
       </p>
       <TrialBar sweep={sweep} />

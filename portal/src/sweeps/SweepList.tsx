@@ -46,11 +46,15 @@ function Name({ sweep }: { sweep: Sweep }) {
 }
 
 function Trials({ sweep }: { sweep: Sweep }) {
+  const { trials } = sweep;
+  const ended = endedCount(sweep);
+  const budget =
+    trials !== null && (ended > trials ? `(budget ${format.count(trials)})` : `of ${format.count(trials)}`);
   return (
     <div class="sweep-trials">
       <span>
-        {format.count(endedCount(sweep))}
-        {sweep.trials !== null && <span class="muted"> of {format.count(sweep.trials)}</span>}
+        {format.count(ended)}
+        {budget && <span class="muted"> {budget}</span>}
       </span>
       <TrialBar sweep={sweep} />
     </div>

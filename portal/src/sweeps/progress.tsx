@@ -14,6 +14,12 @@ export const drawnCount = ({ counts }: Sweep) => STATES.reduce((sum, state) => s
 export const endedCount = (sweep: Sweep) =>
   drawnCount(sweep) - (sweep.counts.running ?? 0) - (sweep.counts.waiting ?? 0);
 
+/** What follows the count of ended trials. The budget may have been set below that. */
+export const budgetText = (ended: number, budget: number) =>
+  ended > budget
+    ? `trials, past a budget of ${format.count(budget)}`
+    : `of ${format.plural(budget, "trial")}`;
+
 /** `0.93`, or with repeats `0.93 ± 0.01`. */
 export function bestText({ best, best_point }: Sweep, objective: string): string {
   const deviation = best_point?.deviations?.[objective];

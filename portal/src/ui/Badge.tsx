@@ -62,16 +62,16 @@ export function Progress({ label, value, pending = 0, tone = "info" }: ProgressP
 }
 
 /** The square that ties a name to its colour in a chart. `color` is a token. */
-export const Swatch = ({ color }: { color: string }) => (
-  <i class="swatch" style={{ background: `var(${color})` }} />
+export const Swatch = ({ color, isPale }: { color: string; isPale?: boolean }) => (
+  <i class={isPale ? "swatch pale" : "swatch"} style={{ background: `var(${color})` }} />
 );
 
-export function Legend({ items }: { items: { label: string; color: string }[] }) {
+export function Legend({ items }: { items: { label: string; color: string; isPale?: boolean }[] }) {
   return (
     <ul class="row legend">
-      {items.map(({ label, color }) => (
+      {items.map(({ label, color, isPale }) => (
         <li key={label}>
-          <Swatch color={color} /> {label}
+          <Swatch color={color} isPale={isPale} /> {label}
         </li>
       ))}
     </ul>

@@ -41,7 +41,7 @@ export function useAction(): [run: (action: () => Promise<unknown>) => Promise<b
   return [run, isBusy];
 }
 
-interface Question {
+export interface Question {
   title: string;
   detail: string;
   /** The button that goes ahead. */
@@ -120,12 +120,22 @@ interface NumberSettingProps {
 /** A whole number that the daemon holds. Live frames do not disturb what is being typed. */
 export function NumberSetting({ label, value, min, placeholder, save }: NumberSettingProps) {
   const [draft, setDraft] = useState<string | null>(null);
+  const [saved, setSaved] = useState<string | null>(null);
   const [run, isBusy] = useAction();
-  useLayoutEffect(() => setDraft(null), [value]);
-  const onSubmit = (event: Event) => {
-    event.preventDefault();
-    if (draft) run(() => save(draft));
+  // A draft gives way to the daemon's value only once it has been saved, and that value has come back.
+  useLayoutEffect(() => {
+    if (draft !== null && draft === saved && Number(draft) === value) setDraft(null);
+  }, [draft, saved, value]);
+  const onInput = (text: string) => {
+    setDraft(text);
+    setSaved(null);
   };
+  const onSubmit = async (event: Event) => {
+    event.preventDefault();
+    const text = draft ?? String(value);
+    if (await run(() => save(text))) setSaved(text);
+  };
+  const isSaved = saved !== null && Number(saved) === Number(draft ?? value);
   return (
     <form class="setting" onSubmit={onSubmit}>
       <label>
@@ -136,12 +146,15 @@ export function NumberSetting({ label, value, min, placeholder, save }: NumberSe
           min={min}
           placeholder={placeholder}
           value={draft ?? value ?? ""}
-          onInput={(event) => setDraft(event.currentTarget.value)}
+          onInput={(event) => onInput(event.currentTarget.value)}
         />
       </label>
       <button class="button" aria-label={`Set ${label.toLowerCase()}`} aria-busy={isBusy}>
         Set
       </button>
+      <span class="small good" aria-live="polite">
+        {isSaved && "Saved"}
+      </span>
     </form>
   );
 }

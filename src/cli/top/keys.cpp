@@ -40,6 +40,15 @@ Request request(std::string_view action, const Json& id, std::string_view done, 
           .nothing = strfmt("There was nothing to {} in {}.", action, id_phrase(id))};
 }
 
+Request retry(const Json& id) {
+  return request("retry", id, id.is_string() ? "Queued the failed trials of" : "Queued");
+}
+
+Request confirmed(const Question& question) {
+  const Json id = *parse_id(question.id);
+  return question.change == Question::Change::retry ? retry(id) : request("cancel", id, "Cancelled");
+}
+
 Reaction refuse(State& state, std::string why) {
   state.tell({std::move(why), true});
   return {};
@@ -57,14 +66,21 @@ bool is_paused(const Json& object) {
   return object.at("state") == "paused" || text_at(object.value("waiting", Json()), "reason") == "paused";
 }
 
+bool has_result(const Json& object) {
+  return object.at("state") == "succeeded" || object.at("state") == "pruned";
+}
+
 Reaction act_on(State& state, const Json& chosen, int key, std::optional<int> priority) {
   const Json& id = chosen.at("id");
   switch (key) {
     case 'c':
       if (has_ended(chosen)) return refuse(state, capitalised(id_phrase(id)) + " has already ended.");
-      state.doomed = id_text(id);
+      state.question = Question{Question::Change::cancel, id_text(id)};
       return {};
-    case 'r': return request("retry", id, id.is_string() ? "Queued the failed trials of" : "Queued");
+    case 'r':
+      if (!has_result(chosen)) return retry(id);
+      state.question = Question{Question::Change::retry, id_text(id)};
+      return {};
     case 'p': return is_paused(chosen) ? request("resume", id, "Resumed") : request("pause", id, "Paused");
     case '+':
     case '=': return shift_priority(state, chosen, priority.value_or(priority_of(chosen)), 1);
@@ -79,8 +95,8 @@ Reaction press(State& state, Key key) {
   const int code = key;
   const std::optional<int> priority = std::exchange(state.asked_priority, std::nullopt);
   state.notice = {};
-  if (const std::string doomed = std::exchange(state.doomed, ""); !doomed.empty())
-    return code == 'y' || code == 'Y' ? request("cancel", *parse_id(doomed), "Cancelled") : Reaction();
+  if (const std::optional<Question> question = std::exchange(state.question, std::nullopt))
+    return code == 'y' || code == 'Y' ? confirmed(*question) : Reaction();
   if (std::exchange(state.shows_help, false)) return {};
 
   if (code == 'q') return Quit{};

@@ -153,12 +153,15 @@ std::string lost_contact(const State& state) {
                 clock_text(state.now - state.heard_at));
 }
 
+std::string question_text(const Question& question) {
+  const std::string what = id_phrase(*parse_id(question.id));
+  if (question.change == Question::Change::retry)
+    return strfmt("Retry {}? Its result will be replaced. y confirms; any other key keeps it.", what);
+  return strfmt("Cancel {}? y confirms, and any other key keeps it.", what);
+}
+
 Lines status_lines(const State& state, std::size_t columns) {
-  if (!state.doomed.empty()) {
-    const std::string question =
-        strfmt("Cancel {}? y confirms, and any other key keeps it.", id_phrase(*parse_id(state.doomed)));
-    return paragraph(question, columns, {Ink::yellow});
-  }
+  if (state.question) return paragraph(question_text(*state.question), columns, {Ink::yellow});
   if (state.now - state.noticed_at > notice_lifetime) return {};
   return paragraph(state.notice.text, columns, {state.notice.is_refusal ? Ink::red : Ink::green});
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "api/trial_tally.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/operands.hpp"
@@ -140,19 +141,22 @@ Row sweep_row(const Json& sweep, std::size_t bar_width) {
   const int ended = ended_trials(sweep);
   Line trials;
   if (budget)
-    trials.add(progress_bar(1.0 * ended / *budget, bar_width, has_ended(sweep) ? Ink::usual : Ink::cyan));
+    trials.add(progress_bar(std::min(1.0 * ended / *budget, 1.0), bar_width,
+                            has_ended(sweep) ? Ink::usual : Ink::cyan));
   const std::string left = time_left_text(sweep);
   Line note;
   if (const std::optional<double> best = best_objective(sweep)) {
     note.add("best ", faint).add(metric_text(text_at(sweep, "metric"), best), {Ink::green, true});
     note.add(strfmt(" ({})  ", id_phrase(sweep.at("best").at("id"))), faint);
   }
+  if (const std::string failures = api::failures_text(sweep); !failures.empty())
+    note.add(failures + " ", {Ink::red});
   note.add(text_at(sweep, "message"), sweep.at("state") == "failed" ? Style{Ink::red} : faint);
   return {Line(text_at(sweep, "id"), strong),
           Line(text_at(sweep, "name"), has_ended(sweep) ? Style{} : strong),
           state_cell(sweep),
           trials,
-          Line(budget ? strfmt("{}/{}", ended, *budget) : counted(ended, "trial")),
+          Line(budget >= ended ? strfmt("{}/{}", ended, *budget) : counted(ended, "trial")),
           Line(left.empty() ? "" : left + " left"),
           note};
 }

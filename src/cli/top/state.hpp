@@ -37,6 +37,14 @@ struct Notice {
   bool is_refusal = false;
 };
 
+/// A change that cannot be undone, and so waits to be confirmed.
+struct Question {
+  enum class Change { cancel, retry };
+
+  Change change = Change::cancel;
+  std::string id;
+};
+
 /// All that `top` shows.
 struct State {
   Time now;
@@ -48,7 +56,7 @@ struct State {
   std::vector<std::string> log;         ///< The end of the selected job's.
   bool log_is_large = false;
   bool shows_help = false;
-  std::string doomed;                 ///< The id of what will be cancelled, once that is confirmed.
+  std::optional<Question> question;
   std::optional<int> asked_priority;  ///< From the last key, since the snapshot may not show it yet.
   Notice notice;
   Time noticed_at;

@@ -127,7 +127,7 @@ TEST_F(Verdicts, ATrialOwesAFiniteResult) {
   job.reports.metrics = {{"loss", 0.3}};
   EXPECT_EQ(said({.how = Exit{.code = 0}, .nearest_lines = {"Accuracy 91"}}),
             "no-result: It ended well but reported no acc. It did report loss. Nearest in its output: "
-            "\"Accuracy 91\". Print a line such as `acc=0.9`, or set metric.regex.");
+            "\"Accuracy 91\". Print a line such as `acc=0.9`, or set metric.regex or metric.file.");
   job.reports.metrics.emplace_back("acc", NAN);
   EXPECT_EQ(said(exited(0)), "no-result: Its result for acc was nan, which cannot be ranked.");
   job.reports.objective = 0.9;

@@ -68,7 +68,8 @@ TEST(AshaRule, KeepsTheBestThirdAndSaysWhyInTheUsersSign) {
   EXPECT_EQ(trials.stopped_at(flat(0.6)), 0) << "a tie goes on";
   ASSERT_EQ(trials.stopped_at({0.2, 0.41, 0.3, 0.9}), 3);
   EXPECT_EQ(trials.stop->why,
-            "Stopped early by ASHA at step 3: its best acc, 0.41, was not in the best third of the 9 trials "
+            "Stopped early by ASHA at step 3: its best acc by then, 0.41, was not in the best third of the 9 "
+            "trials "
             "that came that far.");
   EXPECT_EQ(std::pair(trials.stop->step, trials.stop->loss), std::pair(3.0, -0.41));
 }
@@ -201,7 +202,7 @@ TEST(MedianRule, WaitsForEnoughCompleteTrials) {
   }
   ASSERT_EQ(trials.stopped_at(flat(9)), 1);
   EXPECT_THAT(trials.stop->why,
-              HasSubstr("its best acc, 9, was worse than 2, the median of the means that 3"));
+              HasSubstr("its best acc by then, 9, was worse than 2, the median of the means that 3"));
 }
 
 TEST(MedianRule, DoesNotHoldTheStartOfAnEpochToTheEndOfIt) {
