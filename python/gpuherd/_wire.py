@@ -9,9 +9,7 @@ import socket
 from collections.abc import Iterator
 from typing import Any
 
-
-class Error(Exception):
-    """gpuherd refused a request, or could not carry it out. The message says why."""
+from ._errors import Error as Error
 
 
 class _Connection(http.client.HTTPConnection):
