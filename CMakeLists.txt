@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
+include(cmake/Packages.cmake)
 project(gpuherd VERSION 0.1.0 LANGUAGES C CXX)
 
 option(GPUHERD_TESTS "Build the unit tests" OFF)
@@ -18,6 +19,11 @@ if(GPUHERD_TESTS)
   add_subdirectory(tests/unit)
 endif()
 
-install(TARGETS gpuherd)
-install(FILES LICENSE README.md TYPE DOC)
-install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
+if(SKBUILD)
+  # pip is building a wheel, to which pyproject.toml adds the Python package.
+  install(TARGETS gpuherd DESTINATION ${SKBUILD_SCRIPTS_DIR})
+else()
+  install(TARGETS gpuherd)
+  install(FILES LICENSE README.md TYPE DOC)
+  install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
+endif()

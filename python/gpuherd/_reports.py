@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 # A record's length has six digits.
 _MAX_RECORD_BYTES = 999_999
+# As on a printed line, the first of these that a report has gives its step.
+_STEP_NAMES = ("epoch", "step", "global_step", "iter", "iteration")
 
 
-def flatten(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The leaves of nested mappings, each named by its keys joined with `/`."""
+def flatten(values: Mapping[Any, Any], joint: str, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The leaves of nested mappings, each named by its keys with `joint` between them."""
     for key, value in values.items():
         if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{key}/")
+            yield from flatten(value, joint, f"{prefix}{key}{joint}")
         else:
             yield f"{prefix}{key}", value
 
@@ -28,6 +31,10 @@ def as_number(value: Any) -> float | None:
         return float(plain) if hasattr(type(plain), "__float__") else None
     except (TypeError, ValueError, RuntimeError, OverflowError):
         return None
+
+
+def step_among(values: Mapping[str, float]) -> float | None:
+    return next((values[name] for name in _STEP_NAMES if math.isfinite(values.get(name, math.nan))), None)
 
 
 def send(result: dict[str, float] | float, step: float | None, final: bool) -> None:

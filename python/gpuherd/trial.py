@@ -45,16 +45,18 @@ def report(
     """Reports metrics by name, or a bare number for the sweep's objective.
 
     A number may be a NumPy or PyTorch scalar, NaN or infinite. A nested mapping gives names such as
-    `val/loss`. Without `step`, reports are counted. A trial's result is its first `final` report, else its
-    best. Any thread or process of the job may call this. Outside a trial it prints a line of JSON.
+    `val/loss`. Without `step`, a metric such as `epoch` gives it, or else reports are counted. A trial's
+    result is its first `final` report, else its best. Any thread or process of the job may call this.
+    Outside a trial it prints a line of JSON, which gpuherd reads in any job.
     """
     result: dict[str, float] | float
     if isinstance(metrics, Mapping):
-        result = {name: _number(value, repr(name)) for name, value in _reports.flatten(metrics)}
+        result = {name: _number(value, repr(name)) for name, value in _reports.flatten(metrics, "/")}
     else:
         result = _number(metrics, "the result")
-    at = None if step is None else _number(step, "the step")
-    if at is not None and not math.isfinite(at):
+    if step is None:
+        at = _reports.step_among(result) if isinstance(result, dict) else None
+    elif not math.isfinite(at := _number(step, "the step")):
         raise ValueError(f"the step must be finite, not {at}")
     _reports.send(result, at, final)
 

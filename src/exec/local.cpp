@@ -10,6 +10,7 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "exec/orders.hpp"
+#include "exec/python_trial.hpp"
 #include "keeper/bell.hpp"
 
 namespace gpuherd::exec {
@@ -66,7 +67,8 @@ void LocalExecutor::start(const core::effect::Start& start) {
 
 Status LocalExecutor::launch(const core::effect::Start& start) {
   const core::Job& job = start.job;
-  keeper::Order order = order_for(job, spool_.job_folder(number(job.id)));
+  const std::string dir = spool_.job_folder(number(job.id));
+  keeper::Order order = order_for(job, dir);
   order.mark = random_mark();
   order.kill_grace = kill_grace_;
   const core::Attempt& attempt = job.attempts.back();
@@ -74,6 +76,7 @@ Status LocalExecutor::launch(const core::effect::Start& start) {
                         convert_grants<keeper::Grant>(attempt.gpus)};
 
   GPUHERD_TRY(check_space(spool_.live_folder()));
+  GPUHERD_TRY(equip_python_trial(order, job, dir, spool_.folder()));
   Result<Fd> record = keeper::create_record(spool_.live_record(order.key), placed);
   if (!record) {
     GPUHERD_TRY(make_folders(spool_.live_folder()));  // For the next try, if someone has removed it.

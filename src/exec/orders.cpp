@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/wildcards.hpp"
 #include "core/metric_file.hpp"
+#include "exec/python_trial.hpp"
 #include "keeper/cap_library.hpp"
 #include "keeper/environment.hpp"
 
@@ -122,6 +123,7 @@ keeper::Order order_for(const core::Job& job, const std::string& dir) {
   if (context.variable("GPUHERD_PARAMS")) {
     std::erase_if(order.environment, [](std::string_view entry) { return entry.starts_with("NNI_"); });
     environment.unset("GPUHERD_PARAMS");
+    unequip_python_trial(order, context);
   }
   if (!context.variable("PYTHONUNBUFFERED")) environment.set("PYTHONUNBUFFERED", "1");
   if (!job.trial) return order;

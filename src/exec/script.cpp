@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "exec/orders.hpp"
+#include "exec/python_trial.hpp"
 
 namespace gpuherd::exec {
 namespace {
@@ -17,6 +18,7 @@ bool is_shell_name(std::string_view name) {
 
 Result<std::string> write_replay_script(const core::Job& job, const std::string& dir) {
   keeper::Order order = order_for(job, dir);
+  GPUHERD_TRY(equip_python_trial(order, job, dir, /*store=*/dir));
   std::string variables;
   std::string devices;
   for (const std::string_view entry : order.environment) {

@@ -189,7 +189,7 @@ std::vector<std::string> read_native_command(const std::optional<Field>& command
   if (space != nullptr && varies(*space) && std::ranges::none_of(*words, passes_parameters)) {
     field.warn(
         "the command passes no parameter, so every trial runs alike; add ${{args}} or ${{params.NAME}}, "
-        "unless the program reads GPUHERD_PARAMS");
+        "unless the program reads wandb.config, gpuherd.trial.params() or GPUHERD_PARAMS");
   }
   return *std::move(words);
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <cmath>
 #include <string_view>
 #include <utility>
 
@@ -34,6 +35,7 @@ Harvest::Harvest(const Order& order, const Spool& spool, int log, Recorder& reco
       scanner_(objective_, pacer_ ? &pacer_->tallies() : nullptr),
       nni_path_(order.nni_metrics.empty() ? "" : spool.job_folder(order.key.job) + '/' + order.nni_metrics),
       nni_reader_(objective_.name),
+      echoes_(objective_.name),
       interval_(first_interval),
       next_look_(steady_now() + (pacer_ ? milestone_interval({}) : first_interval)) {
   if (!order.metric_files.empty())
@@ -85,6 +87,7 @@ void Harvest::on_pause() {
 
 void Harvest::finish(Clean& clean, bool exited) {
   scanner_.finish();
+  echoes_.finish();
   record_findings(/*progress_due=*/true);
   if (files_) clean.file_findings = files_->finish(exited);
   clean.telling_line = scanner_.telling_line();
@@ -134,9 +137,12 @@ std::size_t Harvest::scan_nni() {
     nni_reader_ = output::NniReader(objective_.name);
     recorder_.add_line(rewound_line(Source::nni));
   }
+  if (!piece.bytes.empty()) echoes_.on_library_in_use();
   nni_reader_.feed(piece.bytes);
   from_nni_ = nni_reader_.take_reports();
-  for (const output::Report& report : from_nni_) {
+  for (output::Report& report : from_nni_) {
+    const std::optional<double> step = output::find_value(report.values, objective_.step);
+    if (step && std::isfinite(*step)) report.step = step;
     if (report.final) continue;
     scanner_.on_other_report();
     if (pacer_) pacer_->tallies().on_result();
@@ -146,8 +152,8 @@ std::size_t Harvest::scan_nni() {
 }
 
 void Harvest::record_findings(bool progress_due) {
-  std::vector<output::Report> from_log = scanner_.take_reports();
   std::vector<output::Report> from_nni = std::exchange(from_nni_, {});
+  std::vector<output::Report> from_log = echoes_.sift(scanner_.take_reports(), from_nni);
   if (files_) {
     files_->sift(from_log);
     files_->sift(from_nni);

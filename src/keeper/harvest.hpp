@@ -12,6 +12,7 @@
 #include "keeper/record_format.hpp"
 #include "keeper/recorder.hpp"
 #include "keeper/tail.hpp"
+#include "output/echoes.hpp"
 #include "output/nni_records.hpp"
 #include "output/scanner.hpp"
 
@@ -72,6 +73,7 @@ class Harvest {
   Tail nni_tail_;
   output::NniReader nni_reader_;
   std::vector<output::Report> from_nni_;  ///< Not yet recorded.
+  output::Echoes echoes_;
 
   std::unique_ptr<FileHarvest> files_;  ///< Null without `metric.file`.
 

@@ -2,8 +2,19 @@
 
 set(portal ${PROJECT_SOURCE_DIR}/portal)
 find_program(NODE NAMES node nodejs)
-if(NOT NODE)
-  message(FATAL_ERROR "Building the portal needs Node.js 12 or later. Install it, or run ./dev build.")
+gpuherd_need(NODE "Node.js 12 or later")
+if(SKBUILD)
+  # pip starts from a fresh clone or from a checkout that it should leave alone, so npm works in a copy.
+  find_program(NPM npm)
+  gpuherd_need(NPM npm)
+  file(REMOVE_RECURSE ${CMAKE_CURRENT_BINARY_DIR}/portal)
+  file(COPY ${portal} DESTINATION ${CMAKE_CURRENT_BINARY_DIR} PATTERN node_modules EXCLUDE)
+  set(portal ${CMAKE_CURRENT_BINARY_DIR}/portal)
+  execute_process(COMMAND ${NPM} ci --omit=dev --prefer-offline --no-audit --no-fund --loglevel=error
+                  WORKING_DIRECTORY ${portal} RESULT_VARIABLE failed)
+  if(failed)
+    message(FATAL_ERROR "npm could not fetch the portal's libraries. Check that it reaches its registry.")
+  endif()
 endif()
 if(NOT EXISTS ${portal}/node_modules/esbuild)
   message(FATAL_ERROR "The portal's libraries are not installed. Run `npm ci` in ${portal}, or ./dev build.")

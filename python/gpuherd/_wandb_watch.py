@@ -1,0 +1,38 @@
+"""Notices the import of `wandb`. Every Python in a trial loads this, so it imports next to nothing."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+
+class Watch:
+    """A finder for `sys.meta_path`. It stays there, since libraries look `wandb` up without importing it."""
+
+    def find_spec(self, name: str, path: Any = None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name != "wandb":
+            return None
+        others = (it for it in sys.meta_path if not isinstance(it, Watch) and hasattr(it, "find_spec"))
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        # A folder of runs called `wandb` passes for a package, but has no origin.
+        if spec and spec.origin:
+            _after_loading(spec.loader)
+        return spec
+
+
+def _after_loading(loader: Any) -> None:
+    load = loader.exec_module
+
+    def exec_module(module: ModuleType) -> None:
+        load(module)
+        if module.__name__ == "wandb":
+            from . import _wandb
+
+            _wandb.forward(module)
+
+    loader.exec_module = exec_module

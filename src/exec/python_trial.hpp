@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "base/result.hpp"
+#include "core/job.hpp"
+#include "keeper/order.hpp"
+
+// What a trial in Python finds without installing anything: the `gpuherd` package and, in a native sweep,
+// its parameters in `wandb.config` and a reader of what it gives `wandb.log`.
+
+namespace gpuherd::exec {
+
+/// Adds both to the order of a trial whose own folder is `dir`, and leaves any other job's alone.
+/// The package is unpacked under `store`.
+Status equip_python_trial(keeper::Order& order, const core::Job& job, const std::string& dir,
+                          const std::string& store);
+
+/// Removes from `order` what the trial with this `context` was given, and has handed on.
+void unequip_python_trial(keeper::Order& order, const core::Context& context);
+
+}  // namespace gpuherd::exec
