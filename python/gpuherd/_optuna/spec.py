@@ -38,8 +38,7 @@ def spec_for(
     for name in _OPTUNAS_OWN.keys() & options.keys():
         raise TypeError(f"leave out `{name}`: {_OPTUNAS_OWN[name]}")
     metrics = [
-        {"name": name, "goal": study.directions[at].name.lower()}
-        for at, name in enumerate(runner.metrics)
+        {"name": name, "goal": study.directions[at].name.lower()} for at, name in enumerate(runner.metrics)
     ]
     stated = {name: _as_typed(name, value) for name, value in options.items() if value is not None}
     return {

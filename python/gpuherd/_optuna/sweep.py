@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import http.client
-import json
 import os
 import resource
-import subprocess
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .. import _binary, _wire
+from .. import _command, _wire
 from .._errors import Error
 
 _DAEMON_WENT_AWAY = (ConnectionError, FileNotFoundError, http.client.HTTPException)
@@ -22,10 +20,7 @@ _INHERITED_LIMITS = ("nofile", "stack", "core", "memlock", "as", "nproc")
 
 def _start_daemon() -> str:
     """Its state folder."""
-    done = subprocess.run([_binary.find(), "daemon", "start", "--json"], capture_output=True)
-    if done.returncode != 0:
-        raise Error(os.fsdecode(done.stderr).strip())
-    return str(json.loads(done.stdout)["state_folder"])
+    return str(_command.answer("daemon", "start")["state_folder"])
 
 
 def _os_text(text: str) -> str | list[int]:
