@@ -144,6 +144,13 @@ void watch_failures(Sweep& sweep, const Job& trial) {
   if (!blames_the_script(trial.verdict)) return;
   if (trial.verdict == Verdict::no_result)
     warn_once(sweep, "A trial gave no result", strfmt("(job {}). {}", trial.id, trial.message));
+  // A Python tuner is given the final result as it is, and may have no need of a number.
+  const SweepSpec& spec = *sweep.spec;
+  if (trial.verdict == Verdict::no_result && trial.reports.final && !spec.searches_natively() &&
+      !spec.tuner->python.empty()) {
+    watch.in_a_row = 0;
+    return;
+  }
 
   if (is_among_first(trial, watch, first_trials_watched)) ++watch.among_first;
   ++watch.in_a_row;

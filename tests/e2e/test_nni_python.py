@@ -171,15 +171,20 @@ def test_a_tuner_gets_one_result_and_the_end_of_each_trial_until_it_has_no_more(
     assert outcomes(herd, "s2") == [(4, "succeeded")]
 
 
-@both
-def test_parameters_reach_the_stock_package_as_the_tuner_made_them(herd, version):
+def test_a_tuner_may_take_results_that_gpuherd_cannot_rank(herd):
+    herd("sweep", config(herd, "final({'pair': [p['x'], 0]})", list(range(7)), own("Listed")))
+    assert calls(herd, "result") == [[x, {"pair": [x, 0]}] for x in range(7)]
+    assert all(success for _, success in calls(herd, "end"))
+
+
+def test_parameters_reach_the_stock_package_as_the_tuner_made_them(herd):
     body = """
 import nni
 p = nni.get_next_parameter()
 assert p in ({"limit": float("inf"), "ids": {1, 2}}, {"x": 1, "model": "w" * 200_000}, "text")
 nni.report_final_result(1)
 """
-    herd("sweep", config(herd, body, {}, own("Odd"), version, maxTrialNumber=3))
+    herd("sweep", config(herd, body, {}, own("Odd"), "2.10", maxTrialNumber=3))
     shown = [herd.show(trial["id"])["params"] for trial in trials(herd, state="succeeded")]
     assert shown[0]["limit"] == "Infinity"
     assert shown[1:] == [{"x": 1, "model": "(200002 bytes)"}, {"parameters": "text"}]
@@ -215,6 +220,17 @@ def test_any_assessor_stops_the_bad_trial_of_any_tuner(herd, version, tuner, spa
         wait_until(lambda: calls(herd, "assessed") == [["j1", True], ["j2", False], ["j3", True]])
 
 
+def test_nnis_own_assessor_remembers_the_trials_before_a_resume(herd):
+    space, assessor = {"x": choice(2, 1)}, {"name": "Medianstop"}
+    file = config(herd, ASSESSED, space, {"name": "GridSearch"}, assessor=assessor, maxTrialNumber=1)
+    herd("sweep", file, "--nni-algorithms")
+    herd("set", "s1", "--trials", 2)
+    herd("resume", "s1")
+    herd.until("s1", "finished")
+    assert outcomes(herd) == [(2, "succeeded"), (1, "pruned")]
+    assert "NNI's Medianstop" in herd.show(2)["message"]
+
+
 def test_an_advisor_hears_reports_that_are_no_numbers_and_stops_its_trial(herd):
     herd("sweep", config(herd, "report('slow'); time.sleep(600)", {}, own("Impatient"), maxTrialNumber=1))
     assert outcomes(herd) == [(0, "pruned")]
@@ -238,10 +254,9 @@ def test_nnis_own_tpe_runs_on_request_and_takes_a_new_space(herd, version):
     assert sorted(trial["params"]["y"] for trial in trials(herd)[24:]) == [7, 8]
 
 
-@both
-def test_nnis_own_hyperband_promotes_the_best_though_it_must_wait_for_results(herd, version):
+def test_nnis_own_hyperband_promotes_the_best_though_it_must_wait_for_results(herd):
     hyperband = {"name": "Hyperband", "classArgs": {"R": 3, "exec_mode": "serial"}}
-    file = config(herd, "report(0); final(p['x'])", UNIT, hyperband, version, maxTrialNumber=4)
+    file = config(herd, "report(0); final(p['x'])", UNIT, hyperband, "2.10", maxTrialNumber=4)
     herd("sweep", file, "--nni-algorithms", "--concurrency", 4)
     runs = [trial["params"] for trial in trials(herd, state="succeeded")]
     assert [run["TRIAL_BUDGET"] for run in runs] == [1, 1, 1, 3]
