@@ -54,6 +54,9 @@ std::optional<std::string> likely_meant(std::string_view word, std::string_view 
   constexpr std::size_t longest_short_name = 5;
   std::string stem = lowercase(trim(word));
   if (stem.ends_with(kind)) stem.resize(stem.size() - kind.size());
+  for (const std::string_view name : names) {
+    if (std::ranges::is_permutation(stem, lowercase(name))) return std::string(name);
+  }
   std::optional<std::string> nearest = nearest_spelling(stem, names);
   if (!nearest || stem.size() > longest_short_name) return nearest;
   const std::string meant = lowercase(*nearest);
