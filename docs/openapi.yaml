@@ -1109,7 +1109,7 @@ components:
       required: [ids, options]
       properties:
         ids: {$ref: "#/components/schemas/IdList"}
-        options: {type: object, additionalProperties: {type: string}, description: "Job options, or `trials` and `concurrency`."}
+        options: {type: object, additionalProperties: {type: string}, description: "Job options, or `trials`, `concurrency` and `max_duration`."}
         spec: {$ref: "#/components/schemas/SweepSpec", description: "For one sweep, which takes its space. Not through the portal."}
     Ids:
       type: object

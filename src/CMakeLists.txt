@@ -8,7 +8,7 @@ set(GPUHERD_COMMON_HEADERS <algorithm> <chrono> <filesystem> <functional> <map> 
 set(GPUHERD_COMMON_HEADERS ${GPUHERD_COMMON_HEADERS} PARENT_SCOPE)
 gpuherd_precompile(gpuherd_precompiled gpuherd_headers ${GPUHERD_COMMON_HEADERS})
 
-foreach(folder base search core formats output gpu cap python keeper exec store api page daemon cli)
+foreach(folder base search core formats output gpu cap python keeper exec store api page daemon nni cli)
   add_subdirectory(${folder})
 endforeach()
 

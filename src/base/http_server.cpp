@@ -12,6 +12,7 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 
+#include "base/loopback.hpp"
 #include "base/socket.hpp"
 #include "base/text.hpp"
 
@@ -182,7 +183,8 @@ class HttpServer::Listener : public std::enable_shared_from_this<Listener> {
 
  private:
   void admit(Protocol::socket socket) {
-    if (rules_.owner_only && !peer_is_owner(socket.native_handle())) return;
+    const int fd = socket.native_handle();
+    if (rules_.owner_only && !peer_is_owner(fd) && !loopback_peer_is_owner(fd)) return;
     connections_.remove_if([](const auto& one) { return one.expired() || !one.lock()->is_open(); });
     if (connections_.size() >= rules_.max_connections) {
       const auto silent =

@@ -12,7 +12,7 @@ class HttpServer {
  public:
   struct Rules {
     Bytes max_body;
-    /// Only this account may connect, which a Unix socket can tell.
+    /// Only this account may connect, which a Unix socket or a port on loopback can tell.
     bool owner_only = false;
     /// Past this many, the oldest connection that has not yet sent its request is dropped.
     std::size_t max_connections = SIZE_MAX;

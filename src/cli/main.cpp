@@ -16,6 +16,7 @@
 #include "base/version.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/nni.hpp"
 #include "cli/operands.hpp"
 #include "cli/parser.hpp"
 
@@ -24,7 +25,7 @@ namespace {
 
 using Words = std::span<const std::string>;
 
-constexpr std::array<std::string_view, 2> unbuilt_commands{"queue", "nni"};
+constexpr std::array<std::string_view, 1> unbuilt_commands{"queue"};
 
 /// What other tools call a command, and its name here.
 constexpr auto foreign_commands =
@@ -44,7 +45,7 @@ std::vector<Command> all_commands() {
           show_command(),    logs_command(),   metrics_command(), wait_command(),   cancel_command(),
           retry_command(),   set_command(),    pause_command(),   resume_command(), replay_command(),
           export_command(),  gpus_command(),   top_command(),     portal_command(), events_command(),
-          doctor_command(),  daemon_command()};
+          nni_command(),     doctor_command(), daemon_command()};
 }
 
 std::string overview(const std::vector<Command>& commands) {

@@ -1,15 +1,10 @@
 #include "cli/submission.hpp"
 
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <filesystem>
 
+#include "api/caller.hpp"
 #include "base/json.hpp"
-#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "cli/operands.hpp"
 #include "core/spec_json.hpp"
@@ -65,24 +60,6 @@ Result<core::Options> job_options(const Arguments& arguments) {
   return options;
 }
 
-Result<core::Context> caller_context(std::string folder) {
-  std::error_code error;
-  core::Context context{.folder = folder.empty() ? std::filesystem::current_path(error).string()
-                                                 : std::move(folder)};
-  if (error)
-    return failure("the current folder cannot be used ({}); change to one that exists", error.message());
-
-  // The only call that reads the umask also sets it.
-  const mode_t mask = ::umask(0);
-  ::umask(mask);
-  context.umask = static_cast<int>(mask);
-  for (char** entry = environ; *entry != nullptr; ++entry) context.environment.emplace_back(*entry);
-  for (const auto& [name, resource] : inherited_limits) {
-    if (rlimit limit{}; ::getrlimit(resource, &limit) == 0) context.limits.emplace(name, limit.rlim_cur);
-  }
-  return context;
-}
-
 Result<Json> submission(const std::vector<std::vector<std::string>>& commands, const Arguments& arguments) {
   const core::Options options = GPUHERD_TRY(job_options(arguments));
   Json list = Json::array();
@@ -92,7 +69,7 @@ Result<Json> submission(const std::vector<std::vector<std::string>>& commands, c
     }
     list.push_back(core::command_json(command));
   }
-  const core::Context context = GPUHERD_TRY(caller_context());
+  const core::Context context = GPUHERD_TRY(api::caller_context());
   return Json{{"commands", std::move(list)},
               {"options", core::options_json(options)},
               {"context", core::context_json(context)}};

@@ -7,7 +7,6 @@
 #include "base/json_fwd.hpp"
 #include "base/result.hpp"
 #include "cli/command.hpp"
-#include "core/context.hpp"
 #include "core/request.hpp"
 
 // What the commands that make or change jobs have in common.
@@ -20,9 +19,6 @@ std::vector<std::string_view> unbuilt_job_flags();
 
 /// The job options among the flags: checked, and as they were typed.
 Result<core::Options> job_options(const Arguments& arguments);
-
-/// What a job inherits from this process. Unless `folder` is given, it runs in the current one.
-Result<core::Context> caller_context(std::string folder = {});
 
 /// The body of `POST /v1/jobs`.
 Result<Json> submission(const std::vector<std::vector<std::string>>& commands, const Arguments& arguments);

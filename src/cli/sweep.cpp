@@ -5,6 +5,7 @@
 #include <csignal>
 #include <string>
 
+#include "api/caller.hpp"
 #include "api/client.hpp"
 #include "base/clock.hpp"
 #include "base/json.hpp"
@@ -78,7 +79,7 @@ Result<int> cancel_for_interrupt(const api::Client& client, const Json& id, Swee
 
 Result<int> sweep(const Arguments& arguments) {
   const formats::SweepFile plan = GPUHERD_TRY(plan_sweep(arguments));
-  const core::Context context = GPUHERD_TRY(caller_context(plan.folder));
+  const core::Context context = GPUHERD_TRY(api::caller_context(plan.folder));
   for (const std::string& warning : plan.warnings) say("warning: " + warning);
   // The view of a sweep passes these on by itself.
   if (arguments.has("check") || arguments.has("detach")) {

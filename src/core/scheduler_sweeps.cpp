@@ -184,7 +184,12 @@ void Scheduler::on(event::AmendSweep amend) {
 void Scheduler::on(event::ChangeSpace change) {
   LiveSweep* live = find(change.sweep);
   if (live == nullptr) return;
+  const bool is_of_time_limit = change.spec->max_duration != live->sweep.spec->max_duration;
   live->sweep.spec = std::move(change.spec);
+  if (is_of_time_limit) {
+    effects_.emplace_back(effect::ChangeSpace{live->sweep});
+    return;
+  }
   live->stale_below = live->sweep.drawn + (live->asked ? 1 : 0);
   live->tuner_is_dry = false;
   live->told_since_asked = true;

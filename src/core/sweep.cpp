@@ -120,6 +120,12 @@ void reopen(Sweep& sweep, Time now) {
 
 Status set_options(Sweep& sweep, const Options& options) {
   for (const auto& [key, text] : options) {
+    if (key == "max_duration") {
+      SweepSpec spec = *sweep.spec;
+      spec.max_duration = GPUHERD_TRY(parse_duration(text));
+      sweep.spec = std::make_shared<const SweepSpec>(std::move(spec));
+      continue;
+    }
     if (key != "trials" && key != "concurrency") {
       return bad_input("a sweep's {} cannot be changed; only its --trials, --concurrency and --file can",
                        printable(key));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/loopback.hpp"
 #include "base/text.hpp"
 #include "page/page.hpp"
 
@@ -17,25 +18,6 @@ bool is_secret(std::string_view given, std::string_view secret) {
   int difference = 0;
   for (std::size_t at = 0; at < secret.size(); ++at) difference |= given[at] ^ secret[at];
   return difference == 0;
-}
-
-std::string name_in(std::string_view host) {
-  const std::size_t colon = host.rfind(':');
-  return lowercase(colon == std::string_view::npos || host.ends_with(']') ? host : host.substr(0, colon));
-}
-
-/// A site can point its own name at loopback. The port proves nothing, since a forward may change it.
-bool is_our_name(const PortalKeys& keys, const std::string& name) {
-  return name == "127.0.0.1" || name == "localhost" || name == "[::1]" ||
-         std::ranges::count(keys.hosts, name) > 0;
-}
-
-bool is_from_our_page(const HttpRequest& request) {
-  // The browser's own word holds behind a proxy that rewrites Host. No page can forge it.
-  if (!request.headers.contains("origin") || request.header("sec-fetch-site") == "same-origin") return true;
-  const std::string origin = lowercase(request.header("origin"));
-  const std::string host = lowercase(request.header("host"));
-  return origin == "http://" + host || origin == "https://" + host;
 }
 
 bool takes_token(const PortalKeys& keys, HttpRequest& request) {
@@ -82,13 +64,14 @@ std::optional<HttpReply> pass_gate(const PortalKeys& keys, HttpRequest& request)
     return reply;
   };
 
-  if (const std::string name = name_in(request.header("host")); !is_our_name(keys, name)) {
+  if (const std::string name = host_name(request);
+      !names_loopback(name) && std::ranges::count(keys.hosts, name) == 0) {
     return refusal(
         403, strfmt("the portal does not answer to the name '{}'; if that is your own proxy, give it to "
                     "`gpuherd portal --allow-host`",
                     printable(clipped(name, 100))));
   }
-  if (!is_from_our_page(request)) return refusal(403, "the portal does not answer other sites' pages");
+  if (is_from_another_site(request)) return refusal(403, "the portal does not answer other sites' pages");
   if (!takes_token(keys, request) && !(is_for_page && has_cookie(keys, request)))
     return refusal(401,
                    "the portal's token is missing or out of date; `gpuherd portal` prints a link with it");

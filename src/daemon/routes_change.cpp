@@ -237,9 +237,13 @@ Task<Json> set(Call& call) {
     match(
         target, [&](JobId id) { waiting_job(call, id, "changed"); },  // It may have started meanwhile.
         [&](SweepId id) {
-          Sweep sweep = call.is_live(id) ? *call.engine.scheduler().sweep(id) : Sweep();
+          Sweep sweep = call.is_live(id) ? *call.engine.scheduler().sweep(id)
+                                         : Sweep{.spec = std::make_shared<const SweepSpec>()};
+          const std::optional<Duration> time_limit = sweep.spec->max_duration;
           need(set_options(sweep, options));
           if (!call.is_live(id)) return ended.push_back(id);
+          // The time limit is kept in the spec, and this is the event that replaces that.
+          if (sweep.spec->max_duration != time_limit) events.emplace_back(event::ChangeSpace{id, sweep.spec});
           events.emplace_back(event::AmendSweep{id, sweep.trials, sweep.concurrency});
           if (!edited) return;
           change_space(sweep, *edited, ignored);
@@ -249,11 +253,10 @@ Task<Json> set(Call& call) {
   const Call::Change amend_ended = [&](store::Store& store, event::Admitted&) {
     for (const SweepId id : ended) {
       Sweep sweep = stored_sweep(store, id);
+      const std::shared_ptr<const SweepSpec> before = sweep.spec;
       need(set_options(sweep, options));
-      if (edited) {
-        change_space(sweep, *edited, ignored);
-        store.save_spec(sweep);
-      }
+      if (edited) change_space(sweep, *edited, ignored);
+      if (sweep.spec != before) store.save_spec(sweep);
       store.save(sweep);
     }
     Json answer = ids_answer(targets);

@@ -56,7 +56,9 @@ void speak_nni(keeper::Order& order, const core::Job& job, const std::string& di
   const core::Trial& trial = *job.trial;
   Environment environment(order.environment);
   environment.set("NNI_PLATFORM", "local");
-  environment.set("NNI_EXP_ID", to_string(trial.sweep));
+  // `gpuherd nni` leaves the id that NNI's launcher chose. A sweep that the trial starts must not take it.
+  environment.set("NNI_EXP_ID", job.context->variable("GPUHERD_NNI_EXP_ID").value_or(to_string(trial.sweep)));
+  environment.unset("GPUHERD_NNI_EXP_ID");
   environment.set("NNI_TRIAL_JOB_ID", strfmt("j{}", job.id));
   environment.set("NNI_TRIAL_SEQ_ID", std::to_string(trial.number));
   environment.set("NNI_SYS_DIR", dir);

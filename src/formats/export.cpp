@@ -70,6 +70,18 @@ std::string csv_line(std::vector<std::string> cells) {
   return join(cells, ",") + "\r\n";
 }
 
+std::string csv_table(const std::vector<std::string>& header, std::vector<Row> rows) {
+  std::string csv = csv_line(header);
+  for (Row& row : rows) {
+    std::vector<std::string> cells;
+    cells.reserve(header.size());
+    for (const std::string& name : header) cells.push_back(std::move(row[name]));
+    csv += csv_line(std::move(cells));
+    row.clear();
+  }
+  return csv;
+}
+
 }  // namespace
 
 std::string trials_csv(const Json& jobs) {
@@ -97,16 +109,21 @@ std::string trials_csv(const Json& jobs) {
   header.insert(header.end(), metrics.names().begin(), metrics.names().end());
   header.insert(header.end(), trailing_columns.begin(), trailing_columns.end());
   header.insert(header.end(), criteria.names().begin(), criteria.names().end());
+  return csv_table(header, std::move(rows));
+}
 
-  std::string csv = csv_line(header);
-  for (Row& row : rows) {
-    std::vector<std::string> cells;
-    cells.reserve(header.size());
-    for (const std::string& name : header) cells.push_back(std::move(row[name]));
-    csv += csv_line(std::move(cells));
-    row.clear();
+std::string records_csv(const Json& records) {
+  Columns columns;
+  std::vector<Row> rows;
+  for (const Json& record : records) {
+    Row& row = rows.emplace_back();
+    for (const auto& [key, value] : record.items()) {
+      const std::string name = cell_text(key);
+      columns.add(name);
+      row.emplace(name, cell_text(value));
+    }
   }
-  return csv;
+  return csv_table(columns.names(), std::move(rows));
 }
 
 }  // namespace gpuherd::formats

@@ -13,4 +13,7 @@ namespace gpuherd::formats {
 /// spreadsheet would take for a formula gets an apostrophe in front.
 std::string trials_csv(const Json& jobs);
 
+/// The same text for any array of objects, with a column for each key.
+std::string records_csv(const Json& records);
+
 }  // namespace gpuherd::formats

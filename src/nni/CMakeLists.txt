@@ -1,0 +1,1 @@
+gpuherd_folder(USES api formats python LINKS Boost::headers static::sqlite)
