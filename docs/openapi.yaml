@@ -660,7 +660,7 @@ components:
         metric: {$ref: "#/components/schemas/MaybeText"}
         goal: {$ref: "#/components/schemas/Goal"}
         method: {anyOf: [{$ref: "#/components/schemas/Method"}, {type: string, description: A tuner's name.}]}
-        seed: {$ref: "#/components/schemas/Count"}
+        seed: {$ref: "#/components/schemas/MaybeCount", description: Null where a tuner in another process proposes.}
         parameters: {$ref: "#/components/schemas/Texts"}
         trials: {$ref: "#/components/schemas/MaybeCount"}
         concurrency: {$ref: "#/components/schemas/MaybeCount"}

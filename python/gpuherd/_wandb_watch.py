@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 TYPE_CHECKING = False
@@ -25,10 +26,33 @@ class Watch:
         return spec
 
 
+def _has_account() -> bool:
+    """Whether there is a key where `wandb` looks for one."""
+    import netrc
+    from urllib.parse import urlsplit
+
+    if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
+        return True
+    server = urlsplit(os.environ.get("WANDB_BASE_URL", "https://api.wandb.ai")).netloc
+    try:
+        hosts = netrc.netrc(os.path.expanduser(os.environ.get("NETRC", "~/.netrc"))).hosts
+    except (OSError, ValueError, netrc.NetrcParseError):
+        return False
+    return any(host == server or "wandb" in host for host in hosts)
+
+
+def _go_offline_without_an_account() -> None:
+    """Else `wandb.init` would ask for a key, and fail. Someone who has one keeps getting their runs."""
+    if "WANDB_MODE" not in os.environ and not _has_account():
+        os.environ["WANDB_MODE"] = "offline"
+        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+
+
 def _after_loading(loader: Any) -> None:
     load = loader.exec_module
 
     def exec_module(module: ModuleType) -> None:
+        _go_offline_without_an_account()
         load(module)
         if module.__name__ == "wandb":
             from . import _wandb

@@ -64,7 +64,7 @@ Json sweep_view(const Sweep& sweep, const SweepStatus& status, const std::map<Jo
             {"best", std::move(best)},
             {"method",
              spec.searches_natively() ? to_string(spec.search.method) : std::string_view(spec.tuner->name)},
-            {"seed", spec.search.seed},
+            {"seed", spec.searches_natively() ? Json(spec.search.seed) : Json()},
             {"parameters", search::parameter_names(spec.search)},
             {"trials", or_null(sweep.trials)},
             {"concurrency", or_null(sweep.concurrency)},

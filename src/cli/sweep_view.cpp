@@ -22,9 +22,9 @@ constexpr std::size_t bar_width = 20;
 std::string first_line(const std::string& message) { return message.substr(0, message.find('\n')); }
 
 std::string introduction(const Json& sweep) {
-  return printable(strfmt("Sweep {} ({}): {} by {} search, with seed {}", text_at(sweep, "id"),
-                          text_at(sweep, "name"), goals_text(sweep), text_at(sweep, "method"),
-                          json_text(sweep.at("seed"))));
+  return printable(strfmt("Sweep {} ({}): {} by {} search{}", text_at(sweep, "id"), text_at(sweep, "name"),
+                          goals_text(sweep), text_at(sweep, "method"),
+                          sweep.at("seed").is_null() ? "" : ", with seed " + json_text(sweep.at("seed"))));
 }
 
 std::string result_text(const Json& sweep, const Json& trial) {

@@ -6,6 +6,9 @@ namespace gpuherd::core {
 namespace {
 
 std::string exhaustion_text(const Sweep& sweep, const event::Exhausted& exhausted) {
+  if (!sweep.spec->searches_natively())
+    return strfmt("Its tuner is exhausted after {}: it asks for no more.",
+                  counted(sweep.drawn - sweep.refunded, "trial"));
   const std::optional<SweepId> earlier = sweep.spec->warm_start;
   const std::string text =
       strfmt("The search space is exhausted after {}{}.", counted(sweep.drawn - sweep.refunded, "trial"),

@@ -59,9 +59,6 @@ void speak_wandb(keeper::Order& order, const core::Job& job, const std::string& 
   Environment environment(order.environment);
   environment.set("WANDB_SWEEP_PARAM_PATH", strfmt("{}/{}", dir, wandb_file));
   if (keeper::value_in(order.environment, "WANDB_DIR").empty()) environment.set("WANDB_DIR", dir);
-  if (job.context->variable("WANDB_MODE")) return;
-  environment.set("WANDB_MODE", "offline");
-  if (!job.context->variable("WANDB_ERROR_REPORTING")) environment.set("WANDB_ERROR_REPORTING", "false");
 }
 
 }  // namespace

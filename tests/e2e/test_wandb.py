@@ -59,6 +59,12 @@ def test_a_script_finds_its_optimum_with_several_trials_on_each_of_two_cards(her
     assert len(list(herd.state.glob("jobs/**/wandb/offline-run-*"))) == 6
 
 
+def test_someone_with_an_account_is_not_put_offline(herd):
+    (herd.folder / ".netrc").write_text("machine api.wandb.ai login user password " + "0" * 40)
+    script = "import os, wandb; print(f'score={int(\"WANDB_MODE\" in os.environ)}')"
+    assert sweep_of(herd, script, parameters={"x": {"value": 1}})["best"]["objective"] == 0
+
+
 def test_each_way_of_logging_is_one_report_and_parameters_keep_their_types(herd):
     awkward = {"lr": 1e-05, "big": 1e20, "on": "yes", "text": 'é😀 "\\ud83d', "none": None, "sizes": [1, 2.0]}
     script = """
