@@ -6,6 +6,7 @@
 #include <array>
 
 #include "api/caller.hpp"
+#include "api/connection.hpp"
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -225,8 +226,16 @@ void Experiment::catch_up() {
 }
 
 void Experiment::answer(Json answer) const {
-  const std::string route = strfmt("/v1/sweeps/{}/tuner", sweep_id());
-  mention(client_.post(route, {{"answers", Json::array({std::move(answer)})}}));
+  const bool is_failure = answer.at("kind") == "fail";
+  // Sent again, a proposal could run twice. If it is lost with the daemon, the next greeting shows that.
+  const Result<Fd> daemon = api::connect_to_daemon(client_.home());
+  if (!daemon) return;
+  const Result<api::HttpReply> reply =
+      api::exchange(daemon->get(), {"POST", strfmt("/v1/sweeps/{}/tuner", sweep_id()),
+                                    json_text({{"answers", Json::array({std::move(answer)})}})});
+  // The script would wait for ever for a model that was refused.
+  if (reply && reply->status != 200 && !is_failure)
+    this->answer({{"kind", "fail"}, {"why", Json::parse(reply->body).at("error")}});
 }
 
 }  // namespace gpuherd::nni

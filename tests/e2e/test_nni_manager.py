@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import pytest
 from harness import PATIENCE, ROOT, needs_root, wait_until
 from isolated import isolated_herd  # noqa: F401
-from sweeps import choice, nni_config, trials, until_counts, use_nni, write
+from sweeps import choice, nni_config, trials, until_counts, until_message, use_nni, write
 
 both_versions = pytest.mark.parametrize("version", ["3.0", "2.10"])
 
@@ -224,6 +224,47 @@ def test_a_script_drives_an_experiment_and_reads_its_results(herd, version):
         "statistics": [{"trialJobStatus": "SUCCEEDED", "trialJobNumber": 2}],
     }
     assert_nothing_is_left(herd)
+
+
+@both_versions
+def test_a_script_resumes_and_views_what_it_stopped(herd, version):
+    hold(herd, 1)
+    body = """
+        import os, nni
+        config.max_trial_number = 2
+        experiment.start(8080)
+        id = experiment.id
+        until(lambda: [job.status for job in experiment.list_trial_jobs()] == ["RUNNING"])
+        experiment.update_max_experiment_duration("1.5H")
+        experiment.stop()
+        os.remove("held-1")
+
+        old = nni.__version__ < "3"
+        resumed = Experiment.resume(id, 8081, False) if old else Experiment(None, id)
+        if not old:
+            resumed.resume(8081, False)
+        until(lambda: resumed.get_status() == "DONE")
+        resumed.stop()
+        viewed = Experiment.view(id, 8082, True) if old else Experiment(None, id).view(8082, True)
+        seen = [viewed.get_status(), [result.value for result in viewed.export_data()]]
+        viewed.stop()
+        print(json.dumps(seen))
+    """
+    assert last_line(herd("nni", "python3", script(herd, version, body)).stdout) == ["VIEWED", [1, 2]]
+    assert herd.show("s1")["max_duration"] == "1h30m"
+    assert_nothing_is_left(herd)
+
+
+def test_more_time_continues_an_experiment_that_had_run_out_of_it(herd):
+    gate = hold(herd, 1)
+    create(herd, "2.10", maxTrialNumber=3)
+    until_counts(herd, "s1", running=1)
+    nnictl(herd, "update", "duration", "--value", "1s")
+    until_message(herd, "s1", "time limit")
+    assert status(herd) == "NO_MORE_TRIAL"
+    nnictl(herd, "update", "duration", "--value", "1h")
+    gate.open()
+    until_counts(herd, "s1", succeeded=3)
 
 
 @both_versions

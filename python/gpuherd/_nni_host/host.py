@@ -66,6 +66,7 @@ class Host:
         numpy.random.seed(random.getrandbits(32))
 
         settings = hello["tuner"]["settings"]
+        self._space = hello["tuner"]["space"]
         self._judge = Judge(settings["assessor"]) if "assessor" in settings else None
         ended = [trial for trial in self._trials.values() if trial.status and not trial.view["set_aside"]]
         for trial in ended:
@@ -95,7 +96,9 @@ class Host:
             self._on_ended(message["trial"])
         elif kind == "ask" and self._proposer:
             self._on_ask(self._proposer)
-        elif kind == "space" and self._proposer:
+        elif kind == "space" and self._proposer and message["space"] != self._space:
+            # It also comes with a new time limit, at which a tuner must not start afresh.
+            self._space = message["space"]
             self._starved_since = None
             self._proposer.change_space(message["space"])
 
