@@ -35,7 +35,7 @@ def python_of(environment):
 def search(herd, *options):
     """Starts the example, with one card."""
     herd.cards("24G")
-    command = ["nni", "--", python_of("nas"), ROOT / "examples" / "nas" / "search.py", "--port", PORT]
+    command = ["nni", "--", python_of("nas"), ROOT / "examples" / "nas" / "hello_nas.py", "--port", PORT]
     with (herd.folder / "output").open("w") as output:
         return herd.popen(
             *command, *options, env={"OMP_NUM_THREADS": 1}, stdout=output, stderr=output, process_group=0

@@ -1,6 +1,6 @@
 """Multi-trial architecture search with NNI 3.0, on generated images. It knows nothing of gpuherd.
 
-Run it as `gpuherd nni -- python search.py`.
+Run it as `gpuherd nni -- python hello_nas.py`.
 """
 
 import argparse
