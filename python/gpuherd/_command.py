@@ -42,11 +42,13 @@ def call(
     env: Mapping[str, str] | None = None,
 ) -> tuple[Any, Sequence[str]]:
     """What the command prints as JSON, and its messages. `env` is laid over this process's variables."""
+    if cwd is not None and not os.path.isdir(cwd):
+        raise Error(f"cwd: there is no folder {os.fspath(cwd)}")
     try:
         done = subprocess.run(
             [_find(), command, "--json", *arguments],
             cwd=cwd,
-            env={**os.environ, **(env or {})},
+            env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )

@@ -43,6 +43,13 @@ void mention(const Result<T>& outcome) {
   if (!outcome) say(outcome.error().message);
 }
 
+/// NNI's own scripts print nothing of a trial that fails, even if all do.
+void tell_of_failure(const Json& trial) {
+  if (trial.at("state") != "failed") return;
+  say(strfmt("trial j{} failed ({}): {}", json_text(trial.at("id")), trial.at("verdict").get<std::string>(),
+             optional_member<std::string>(trial, "message").value_or("")));
+}
+
 }  // namespace
 
 void say(std::string_view message) {
@@ -213,7 +220,9 @@ Status Experiment::follow() {
 
 void Experiment::hear(bool stream_is_open) {
   while (const std::optional<std::string> message = events_.take()) {
-    if (tuner_) tuner_->hear(Json::parse(*message));
+    const Json news = Json::parse(*message);
+    if (news.at("kind") == "ended") tell_of_failure(news.at("trial"));
+    if (tuner_) tuner_->hear(news);
   }
   if (stream_is_open) return;
   // The sweep has ended, or the daemon has.

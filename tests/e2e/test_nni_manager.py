@@ -5,6 +5,7 @@ Each test has a network of its own, so NNI's usual port is free.
 
 import csv
 import json
+import re
 import signal
 import sys
 import textwrap
@@ -390,3 +391,11 @@ def test_the_command_keeps_its_input_and_its_status(herd):
     assert herd("nni", "sh", "-c", "cat; exit 7", input="typed", status=7).stdout == "typed"
     assert "no-such-program" in herd("nni", "--", "no-such-program", status=127).stderr
     assert "no command" in herd("nni", status=125).stderr
+
+
+def test_a_trial_that_fails_is_reported_with_its_verdict(herd):
+    write(herd, "trial.sh", "no-such-program")
+    create(herd, maxTrialNumber=1)
+    herd.until("s1", "finished")
+    said = wait_until(lambda: re.search(r"trial j1 failed .*", nnictl(herd, "log", "stderr")))
+    assert "no-such-program" in said[0]
