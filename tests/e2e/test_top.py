@@ -179,7 +179,7 @@ def test_keys_work_while_the_daemon_is_stuck_and_one_that_was_stopped_stays_stop
     os.kill(daemon, signal.SIGSTOP)
     try:
         tmux.until("has not answered")
-        tmux.press("r", "?")
+        tmux.press("r", "y", "?")
         tmux.until("Any key goes back")
         tmux.press("Space", "q")
         tmux.until("status=0")

@@ -58,10 +58,10 @@ export function useEnded(state: string | null, pageJobs: number) {
       const added = hasRoom && (await endedSince(page, known.revision));
       known = added ? { ...known, revision, jobs: distinct([...added, ...known.jobs]) } : undefined;
     }
-    if (!known) return { ...(await page(pageJobs)), revision, pages };
+    if (!known) return { ...(await page(pageJobs)), revision, pages: 1 };
     if (known.pages >= pages || known.next === null) return known;
     const { jobs, next } = await page(pageJobs, known.next);
-    return { ...known, pages, next, jobs: distinct([...known.jobs, ...jobs]) };
+    return { ...known, pages: known.pages + 1, next, jobs: distinct([...known.jobs, ...jobs]) };
   });
 
   function loadOlder() {
