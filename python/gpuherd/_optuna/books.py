@@ -31,7 +31,7 @@ def optimizing(study: Study) -> Iterator[None]:
 
 
 def is_stopped(study: Study) -> bool:
-    return study._stop_flag
+    return bool(study._stop_flag)
 
 
 def would_repeat(study: Study) -> bool:

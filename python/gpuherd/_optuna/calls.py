@@ -11,7 +11,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, cast
 
 from .. import _reports
 from .._errors import Error
@@ -146,7 +146,7 @@ class RemoteTrial(Remote):
         """Libraries check `isinstance(trial, optuna.Trial)`."""
         from optuna import Trial
 
-        return Trial
+        return cast(type, Trial)
 
     def report(self, value: Any, step: Any) -> None:
         number = _reports.as_number(value)
