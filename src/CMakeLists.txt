@@ -7,6 +7,10 @@ set(GPUHERD_COMMON_HEADERS <algorithm> <chrono> <filesystem> <functional> <map> 
                            <string> <unordered_map> <variant> <vector> <fmt/format.h> <nlohmann/json.hpp>)
 set(GPUHERD_COMMON_HEADERS ${GPUHERD_COMMON_HEADERS} PARENT_SCOPE)
 gpuherd_precompile(gpuherd_precompiled gpuherd_headers ${GPUHERD_COMMON_HEADERS})
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  gpuherd_precompile(gpuherd_precompiled_small gpuherd_headers ${GPUHERD_COMMON_HEADERS})
+  target_compile_options(gpuherd_precompiled_small PRIVATE -Os)
+endif()
 
 foreach(folder base search core formats output gpu cap python keeper exec store api page daemon nni cli)
   add_subdirectory(${folder})

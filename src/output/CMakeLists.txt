@@ -1,1 +1,1 @@
-gpuherd_folder(USES base LINKS static::re2)
+gpuherd_folder(FAST USES base LINKS static::re2)

@@ -1,4 +1,4 @@
-gpuherd_folder(USES base)
+gpuherd_folder(FAST USES base)
 
 # These libraries are slow to compile, so one file alone sees each.
 set_source_files_properties(quasi_random.cpp PROPERTIES COMPILE_FLAGS -I${Boost_INCLUDE_DIRS})
