@@ -21,7 +21,7 @@ struct Milestone {
 struct HostUse {
   Bytes ram;
   double cores = 0;        ///< The mean since the last measurement.
-  int busy_processes = 0;  ///< Those that each kept a core at least 80% busy over that time.
+  int busy_processes = 0;  ///< Those that spent most of that time on a core, or in line for one.
 };
 
 }  // namespace gpuherd::core

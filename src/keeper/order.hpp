@@ -51,6 +51,11 @@ struct Order {
   /// Absolute patterns for the files of `metric.file`.
   std::vector<std::string> metric_files;
 
+  bool wants_port = false;  ///< It gets a rendezvous port, as keeper/rendezvous.hpp describes.
+  /// A folder that the job may create. It is removed once no process is left, by `clean_up_only` too.
+  std::string scratch;
+  std::string note;  ///< What its owner is to be told when it starts, if anything.
+
   /// The socket of a `gpuherd run`, or empty for a job in the background.
   std::string client;
 

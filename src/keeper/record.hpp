@@ -93,7 +93,7 @@ struct Note {
 struct Usage {
   Bytes ram;
   double cores = 0;        ///< The mean since the last measurement.
-  int busy_processes = 0;  ///< Those that each kept a core at least 80% busy over that time.
+  int busy_processes = 0;  ///< Those that spent most of that time on a core, or in line for one.
 
   bool operator==(const Usage&) const = default;
 };
