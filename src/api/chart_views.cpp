@@ -22,9 +22,9 @@ Json short_number(double number) {
   return number;
 }
 
-Json history_view(const std::map<int, std::vector<Activity>>& cards, Duration step) {
+Json history_view(const std::map<Label, std::vector<Activity>>& cards, Duration step) {
   Json gpus = Json::array();
-  for (const auto& [index, stretches] : cards) {
+  for (const auto& [label, stretches] : cards) {
     Json at = Json::array();
     Json utilization = Json::array();
     Json used = Json::array();
@@ -34,7 +34,7 @@ Json history_view(const std::map<int, std::vector<Activity>>& cards, Duration st
       used.push_back(or_null(stretch.memory));
     }
     Object view(4);
-    view.add("index", index);
+    view.add("index", label.index);
     view.add("at", std::move(at));
     view.add("utilization", std::move(utilization));
     view.add("used_bytes", std::move(used));

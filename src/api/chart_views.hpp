@@ -17,7 +17,7 @@ Json seconds_view(std::optional<Time> time);
 /// To six digits, unless it is whole.
 Json short_number(double number);
 
-Json history_view(const std::map<int, std::vector<core::Activity>>& cards, Duration step);
+Json history_view(const std::map<core::Label, std::vector<core::Activity>>& cards, Duration step);
 
 /// Appends the attempts of `job` that held a card after `from`.
 void add_spans(Json& spans, const core::Job& job, Time from);

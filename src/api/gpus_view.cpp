@@ -23,7 +23,8 @@ Json card_view(const Card& card, const std::vector<const Job*>& running) {
   Json findings = Json::array();
   for (const Job* job : running) {
     for (const Finding& finding : job->findings) {
-      if (finding.gpu == reading.index) findings.emplace_back(finding_view(finding))["job"] = number(job->id);
+      if (finding.gpu == reading.label())
+        findings.emplace_back(finding_view(finding))["job"] = number(job->id);
     }
   }
   Json jobs = Json::array();

@@ -74,6 +74,12 @@ Json indices_view(const std::vector<Grant>& gpus) {
   return list;
 }
 
+Json labels_view(const std::vector<Grant>& gpus) {
+  Json list = Json::array();
+  for (const Grant& grant : gpus) list.push_back(to_string(grant.label()));
+  return list;
+}
+
 Json objectives_view(const Job& job) {
   const Reports& reports = job.reports;
   const std::vector<MetricSpec>& others = job.trial->criteria.objectives;

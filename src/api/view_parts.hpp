@@ -25,13 +25,14 @@ inline Json verdict_view(std::optional<core::Verdict> verdict) {
 
 Json name_view(const core::Job& job);
 Json indices_view(const std::vector<core::Grant>& gpus);
+Json labels_view(const std::vector<core::Grant>& gpus);
 /// For a trial: the value of each objective, by name.
 Json objectives_view(const core::Job& job);
 /// Whether a trial meets its constraints. Null with none, or while that is unknown.
 Json feasible_view(const core::Job& job);
 
 inline Json finding_view(const core::Finding& finding) {
-  return {{"kind", to_string(finding.kind)}, {"gpu", finding.gpu}, {"message", finding.message}};
+  return {{"kind", to_string(finding.kind)}, {"gpu", finding.gpu.index}, {"message", finding.message}};
 }
 
 /// Appends members to an object. A braced list would copy each value twice, and an assignment would

@@ -73,7 +73,7 @@ Check check_driver(const Json& answer) {
 }
 
 std::optional<Check> check_card(const Json& card) {
-  const std::string name = "gpu-" + json_text(card.at("index"));
+  const std::string name = "gpu-" + label_of(card);
   if (card.at("state") == "failed") {
     return Check{name, failed, text_at(card, "message"),
                  "See `nvidia-smi` and the kernel's log; it may need a reset or a reboot. It takes jobs "

@@ -44,7 +44,7 @@ Table card_table(const Json& cards) {
     const std::string state = text_at(card, "state");
     const std::string name = text_at(card, "name");
     const std::optional<int> utilization = optional_member<int>(card, "utilization");
-    table.add({{json_text(card.at("index"))},
+    table.add({{label_of(card)},
                {name.empty() ? "?" : name},
                {state, colour_of_state(state)},
                {share_text(optional_member<Bytes>(card, "used_bytes"),
@@ -71,7 +71,7 @@ std::string process_lines(const Json& cards, const Screen& screen) {
     for (const Json& process : card.at("processes")) {
       any = true;
       table.add(
-          {{json_text(card.at("index"))},
+          {{label_of(card)},
            {json_text(process.at("pid"))},
            {process.at("job").is_null() ? "-" : json_text(process.at("job"))},
            {size_cell(process, "bytes")},

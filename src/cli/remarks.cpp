@@ -37,7 +37,7 @@ bool is_suspended(const Json& job) { return job.value("suspended", false); }
 std::string suspension_text(const Json& job) {
   if (!is_suspended(job)) return "";
   return strfmt("waits its turn on GPU {}, because sharing is being measured or did not pay",
-                indices_text(job.at("gpus")));
+                cards_text(job));
 }
 
 std::vector<std::string> incident_lines(const Json& job) {

@@ -60,7 +60,7 @@ std::string attempt_text(const Json& attempt, Time now) {
   std::string text = local_time(attempt, "started_at");
   if (text.empty()) text = "not started";
   if (const auto time = running_time(attempt, now)) text += ", for " + clock_text(*time);
-  if (!attempt.at("gpus").empty()) text += ", on GPU " + indices_text(attempt.at("gpus"));
+  if (!attempt.at("gpus").empty()) text += ", on GPU " + cards_text(attempt);
   if (const std::string peaks = peaks_text(attempt); !peaks.empty()) text += ", with up to " + peaks;
   if (const std::string exit = exit_text(attempt); !exit.empty()) text += ", ended with " + exit;
   if (const std::string outcome = outcome_text(attempt); !outcome.empty()) text += "; " + outcome;
@@ -112,7 +112,7 @@ void describe_job(Sheet& sheet, const Json& job) {
   sheet.add("Progress", steps_text(job.at("progress")));
   sheet.add("Time left", time_left_text(job));
   sheet.add_prose("Metrics", pairs_text(job.at("metrics")));
-  sheet.add("GPUs", indices_text(job.at("gpus")));
+  sheet.add("GPUs", cards_text(job));
   if (!job.at("gpus").empty()) sheet.add("GPU memory", memory_text(job));
   if (const auto load = optional_member<int>(job, "utilization")) sheet.add("GPU load", strfmt("{}%", *load));
   if (const auto peak = optional_member<Bytes>(job, "peak_ram_bytes"))

@@ -129,6 +129,14 @@ std::string indices_text(const Json& indices) {
   return join(texts, ",");
 }
 
+// A daemon of an older version gives only indices.
+std::string label_of(const Json& card) { return card.value("label", json_text(card.at("index"))); }
+
+std::string cards_text(const Json& holder) {
+  const auto labels = optional_member<std::vector<std::string>>(holder, "gpu_labels");
+  return labels ? join(*labels, ",") : indices_text(holder.at("gpus"));
+}
+
 std::string pairs_text(const Json& values, bool exact) {
   std::vector<std::string> pairs;
   for (const auto& [name, value] : values.items()) {
@@ -317,7 +325,7 @@ Table job_table(const Json& jobs, Time now) {
     table.add({{id_text(job.at("id"))},
                {joined_if_any({text_at(job, "name"), text_at(job, "distinction")}, " ")},
                {state, colour_of_state(state)},
-               {or_dash(waiting ? "" : indices_text(job.at("gpus")))},
+               {or_dash(waiting ? "" : cards_text(job))},
                {or_dash(memory_cell(job))},
                {time ? clock_text(*time) : "-"},
                {note_cell(job)}});

@@ -35,6 +35,10 @@ std::string clock_text(Duration elapsed);
 std::string number_text(double number);
 /// `0,2`.
 std::string indices_text(const Json& indices);
+/// A card's label: `0`, or `0:1` for a MIG instance.
+std::string label_of(const Json& card);
+/// The labels of a job's or an attempt's cards: `0,2`.
+std::string cards_text(const Json& holder);
 
 /// `lr=0.001 act=relu`, for parameters, metrics or options. Unless `exact`, numbers are rounded.
 std::string pairs_text(const Json& values, bool exact = false);

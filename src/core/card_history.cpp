@@ -24,7 +24,7 @@ std::optional<int> Activity::utilization() const {
 }
 
 void CardHistory::add(const CardReading& card, Time now) {
-  for (std::size_t level = 0; std::deque<Activity> & stretches : cards_[card.index]) {
+  for (std::size_t level = 0; std::deque<Activity> & stretches : cards_[card.label()]) {
     const Time at = now - now.time_since_epoch() % step_for(spans.at(level++));
     while (!stretches.empty() && stretches.back().at > at) stretches.pop_back();  // The clock was put back.
     if (stretches.empty() || stretches.back().at < at) stretches.push_back({at});
@@ -35,11 +35,11 @@ void CardHistory::add(const CardReading& card, Time now) {
 
 Duration CardHistory::step_for(Duration span) { return spans.at(level_for(span)) / most_points; }
 
-std::map<int, std::vector<Activity>> CardHistory::since(Time from, Duration span) const {
-  std::map<int, std::vector<Activity>> found;
-  for (const auto& [index, levels] : cards_) {
+std::map<Label, std::vector<Activity>> CardHistory::since(Time from, Duration span) const {
+  std::map<Label, std::vector<Activity>> found;
+  for (const auto& [label, levels] : cards_) {
     const std::deque<Activity>& stretches = levels.at(level_for(span));
-    found[index].assign(std::ranges::upper_bound(stretches, from - step_for(span), {}, &Activity::at),
+    found[label].assign(std::ranges::upper_bound(stretches, from - step_for(span), {}, &Activity::at),
                         stretches.end());
   }
   return found;

@@ -32,12 +32,12 @@ class CardHistory {
 
   /// The distance between the points that cover `span`.
   static Duration step_for(Duration span);
-  /// By each card's index, the stretches of that length that reach past `from`. One with no reading is left
+  /// For each card, the stretches of that length that reach past `from`. One with no reading is left
   /// out.
-  [[nodiscard]] std::map<int, std::vector<Activity>> since(Time from, Duration span) const;
+  [[nodiscard]] std::map<Label, std::vector<Activity>> since(Time from, Duration span) const;
 
  private:
-  std::map<int, std::array<std::deque<Activity>, spans.size()>> cards_;
+  std::map<Label, std::array<std::deque<Activity>, spans.size()>> cards_;
 };
 
 }  // namespace gpuherd::core

@@ -27,10 +27,10 @@ std::string subject(const Job& job) {
 }
 
 std::string on_cards(const Attempt& attempt) {
-  std::vector<std::string> indices;
-  indices.reserve(attempt.gpus.size());
-  for (const Grant& grant : attempt.gpus) indices.push_back(std::to_string(grant.index));
-  return indices.empty() ? "" : strfmt(" on GPU{} {}", indices.size() > 1 ? "s" : "", listed(indices));
+  std::vector<std::string> labels;
+  labels.reserve(attempt.gpus.size());
+  for (const Grant& grant : attempt.gpus) labels.push_back(to_string(grant.label()));
+  return labels.empty() ? "" : strfmt(" on GPU{} {}", labels.size() > 1 ? "s" : "", listed(labels));
 }
 
 std::string aside(std::optional<Verdict> verdict) { return verdict ? strfmt(" ({})", *verdict) : ""; }
@@ -77,7 +77,7 @@ std::optional<News> Chronicle::note(const Sweep& sweep) {
 
 std::optional<News> Chronicle::note(const CardReading& card) {
   const bool failed = card.fault.has_value();
-  if (std::exchange(has_failed_.try_emplace(card.index, failed).first->second, failed) == failed)
+  if (std::exchange(has_failed_.try_emplace(card.label(), failed).first->second, failed) == failed)
     return std::nullopt;
   return failed ? News::gpu_failed : News::gpu_recovered;
 }
@@ -115,7 +115,7 @@ std::string summary_of(News news, const Sweep& sweep) {
 }
 
 std::string summary_of(News news, const CardReading& card) {
-  return line(strfmt("GPU {} {}", card.index, news == News::gpu_failed ? "has failed" : "works again"),
+  return line(strfmt("GPU {} {}", card.label(), news == News::gpu_failed ? "has failed" : "works again"),
               card.fault.value_or(""));
 }
 

@@ -41,7 +41,7 @@ class Chronicle {
   std::unordered_map<JobId, Told> jobs_;
   JobId last_trial_{};
   std::map<SweepId, SweepState> sweeps_;
-  std::map<int, bool> has_failed_;  ///< By a card's index.
+  std::map<Label, bool> has_failed_;
 };
 
 /// When it happened, which for what a daemon finds at its start may be long before `now`.

@@ -60,6 +60,8 @@ struct Start {
   bool limits_are_sizes = false;
   /// Nobody else holds its cards, so a probe may make a context on them first.
   bool cards_vacant = false;
+  /// It must be told its cards by UUID. Beside a card in MIG mode, CUDA's numbers need not be NVML's.
+  bool cards_by_uuid = false;
 };
 /// Changes the limits that an attempt was started with.
 struct Limit {

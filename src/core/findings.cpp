@@ -18,18 +18,18 @@ constexpr int readings_to_accuse = 3;
 constexpr Bytes overrun_slack = 64_MiB;
 
 std::string cards_given(const Job& job) {
-  std::vector<std::string> indices;
-  for (const Grant& grant : job.attempts.back().gpus) indices.push_back(std::to_string(grant.index));
-  return indices.empty() ? "no GPU" : strfmt("GPU{} {}", indices.size() > 1 ? "s" : "", listed(indices));
+  std::vector<std::string> labels;
+  for (const Grant& grant : job.attempts.back().gpus) labels.push_back(to_string(grant.label()));
+  return labels.empty() ? "no GPU" : strfmt("GPU{} {}", labels.size() > 1 ? "s" : "", listed(labels));
 }
 
 Finding stray(const Job& job, const CardReading& card, const GpuProcess& process) {
   const std::string holding = process.memory ? strfmt("holds {} on", *process.memory) : "has opened";
   return {
-      Kind::stray, card.index,
+      Kind::stray, card.label(),
       strfmt("It was given {}, but its {} {} GPU {}. It probably sets CUDA_VISIBLE_DEVICES itself, or uses a "
              "library that ignores it. Run it with --fence to hide the other cards.",
-             cards_given(job), Stranger{process.pid, process.name}, holding, card.index)};
+             cards_given(job), Stranger{process.pid, process.name}, holding, card.label())};
 }
 
 std::string cause_of_idling(const std::optional<HostUse>& host) {
@@ -58,9 +58,9 @@ std::optional<Finding> idle(const Watch& watch, const Watch::CardLog& log, Durat
   const double mean = static_cast<double>(log.load_sum) / static_cast<double>(log.loads.size());
   if (mean >= idle_below_percent) return std::nullopt;
   const std::string held = log.latest->used ? to_string(*log.latest->used) : "memory";
-  return Finding{Kind::idle, log.grant.index,
+  return Finding{Kind::idle, log.grant.label(),
                  strfmt("It holds {} on GPU {}, at a mean utilisation of {:.1f}% over {}. {}", held,
-                        log.grant.index, mean, duration_text(idle_after), cause_of_idling(watch.host()))};
+                        log.grant.label(), mean, duration_text(idle_after), cause_of_idling(watch.host()))};
 }
 
 Finding unused(const Job& job, const Watch& watch, const Watch::CardLog& log, std::string_view when) {
@@ -71,8 +71,8 @@ Finding unused(const Job& job, const Watch& watch, const Watch::CardLog& log, st
           ? "It probably uses fewer cards than it asks for; lower --gpus."
           : "It probably runs on the CPU: check that its framework is a CUDA build, and that it "
             "moves its work to the GPU. If it needs none, give it --gpus 0.";
-  return {Kind::unused, log.grant.index,
-          strfmt("It was given GPU {}, but none of {} {} showed that card open. {}", log.grant.index,
+  return {Kind::unused, log.grant.label(),
+          strfmt("It was given GPU {}, but none of {} {} showed that card open. {}", log.grant.label(),
                  counted(watch.readings(), "reading"), when, cause)};
 }
 
@@ -121,10 +121,10 @@ std::vector<Finding> findings_on(const Job& job, const Watch& watch, const Resou
       findings.push_back(unused(job, watch, log, "in its first " + duration_text(idle_after)));
     const Card* card = resources.card(log.grant.uuid);
     if (card != nullptr && is_past_its_share(job, log) && victims_of(*log.latest, *card).empty()) {
-      findings.push_back({Kind::overrun, log.grant.index,
+      findings.push_back({Kind::overrun, log.grant.label(),
                           strfmt("It holds {} on GPU {}, past its --vram of {}. A job is ended if that cuts "
                                  "into another job's share, so ask for more.",
-                                 *log.latest->used, log.grant.index, log.grant.reserved)});
+                                 *log.latest->used, log.grant.label(), log.grant.reserved)});
     }
   }
   return findings;
@@ -171,7 +171,7 @@ std::optional<Interruption> offence_of(const Job& job, const Watch& watch, const
         JobState::failed,
         strfmt("It held {} on GPU {}, past its --vram of {} and into what was reserved for {}, so "
                "it was ended. Submit it with a larger --vram.",
-               *log.latest->used, log.grant.index, log.grant.reserved, listed(victims)),
+               *log.latest->used, log.grant.label(), log.grant.reserved, listed(victims)),
         Verdict::over_cap};
   }
   const std::optional<Duration> limit = job.request.idle_timeout;

@@ -11,6 +11,7 @@
 #include "core/criteria.hpp"
 #include "core/dialect.hpp"
 #include "core/ids.hpp"
+#include "core/label.hpp"
 #include "core/request.hpp"
 
 namespace gpuherd::core {
@@ -35,7 +36,7 @@ struct Finding {
   enum class Kind { stray, idle, unused, overrun, squeezed };
 
   Kind kind = Kind::stray;
-  int gpu = 0;
+  Label gpu;
   std::string message;  ///< The evidence and the likely cause, in whole sentences.
 
   bool operator==(const Finding&) const = default;
@@ -57,7 +58,9 @@ struct Grant {
   int index = 0;
   Bytes reserved;
   bool whole = false;
+  std::optional<int> instance;  ///< Set if `uuid` is a MIG instance of the card at `index`.
 
+  [[nodiscard]] Label label() const { return {index, instance}; }
   bool operator==(const Grant&) const = default;
 };
 

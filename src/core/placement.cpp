@@ -86,7 +86,7 @@ auto preference(const Card* card, const Demand& demand) {
       fits_anywhere || demand.outlook ? card->tenants.size() : std::min<std::size_t>(card->tenants.size(), 1);
   // A job that takes all that is free is best served by the most, give or take the readings' noise.
   const std::int64_t fit = vram.shares() ? free.count : -((free + 256_MiB).count / (512_MiB).count);
-  return std::tuple(card->foreign.busy, company, fit, card->reading->index);
+  return std::tuple(card->foreign.busy, company, fit, card->reading->label());
 }
 
 int distance(const Card* from, const Card* to) {
@@ -129,7 +129,8 @@ std::vector<Grant> grants_of(const Cards& cards, const Demand& demand, Bytes lar
     const Vram vram = fitted(demand, *card, largest).vram;
     const Bytes reserved =
         vram.shares() ? vram.on_card_of(*card->reading->capacity) : card->free().value_or(Bytes{});
-    grants.push_back({card->reading->uuid, card->reading->index, reserved, !vram.shares()});
+    grants.push_back(
+        {card->reading->uuid, card->reading->index, reserved, !vram.shares(), card->reading->instance});
   }
   std::ranges::sort(grants, {}, &Grant::index);
   return grants;
@@ -154,7 +155,7 @@ std::variant<std::vector<Grant>, Wait> place_on_cards(const Resources& resources
     std::optional<Rejection> rejection = check_card(card, here);
     if (!rejection) rejection = check_gain(card, here, gate);
     if (rejection) {
-      blocked.rejections.emplace_back(card.reading->index, std::move(*rejection));
+      blocked.rejections.emplace_back(card.reading->label(), std::move(*rejection));
     } else {
       fitting.push_back(&card);
     }

@@ -6,6 +6,7 @@
 
 #include "base/bytes.hpp"
 #include "core/ids.hpp"
+#include "core/label.hpp"
 
 // What the driver said, in terms that suit any vendor. What it would not say is left empty.
 
@@ -23,8 +24,9 @@ struct GpuProcess {
   std::optional<JobId> job;
 };
 
+/// A device that a job can be given: a card, or one MIG instance. A card's instances stand in its place.
 struct CardReading {
-  int index = 0;
+  int index = 0;     ///< The instances of a card all have its index.
   std::string uuid;  ///< Empty for a card that has never answered.
   std::string name;
   std::optional<std::string> fault;     ///< It has failed, and may recover.
@@ -37,6 +39,14 @@ struct CardReading {
   std::optional<int> utilization;
   std::optional<std::vector<GpuProcess>> processes;
   std::vector<int> distances;  ///< To the card at each index; smaller is closer.
+
+  bool mig = false;  ///< It is an instance, or a card in MIG mode that has none.
+  /// For an instance: its number on its card, and that card's UUID.
+  std::optional<int> instance;
+  std::string parent_uuid;
+  std::optional<int> memory_pool;  ///< Instances of one card that have the same draw on the same memory.
+
+  [[nodiscard]] Label label() const { return {index, instance}; }
 };
 
 enum class DriverState { unread, ok, absent, failed, stalled };

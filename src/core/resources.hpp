@@ -40,7 +40,7 @@ struct Demand {
 /// The demand of a job outside any sweep. Its needs must be settled.
 Demand demand_of(const Needs& needs);
 
-/// Whether `id`, an index or the start of a UUID, names `card`.
+/// Whether `id`, a label or the start of a UUID, names `card`. What names a card names all its MIG instances.
 bool names(std::string_view id, const CardReading& card);
 bool may_use(const Demand& demand, const CardReading& card);
 

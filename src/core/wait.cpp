@@ -100,16 +100,16 @@ std::string wanted(const wait::Gpus& wait) {
 }
 
 std::string gpus_message(const wait::Gpus& wait) {
-  std::vector<int> held_cards;
+  std::vector<Label> held_cards;
   std::vector<JobId> holders;
   std::vector<std::string> clauses;
-  for (const auto& [index, rejection] : wait.rejections) {
+  for (const auto& [label, rejection] : wait.rejections) {
     const auto* held = std::get_if<card::Held>(&rejection);
     if (held == nullptr) {
-      clauses.push_back(strfmt("GPU {} {}", index, predicate(rejection)));
+      clauses.push_back(strfmt("GPU {} {}", label, predicate(rejection)));
       continue;
     }
-    held_cards.push_back(index);
+    held_cards.push_back(label);
     for (const JobId job : held->by) {
       if (std::ranges::find(holders, job) == holders.end()) holders.push_back(job);
     }
@@ -178,10 +178,10 @@ std::string message_of(const Wait& wait) {
 std::optional<std::string> why_not_shared(const Wait& wait) {
   const auto* gpus = std::get_if<wait::Gpus>(&wait);
   if (gpus == nullptr) return std::nullopt;
-  for (const auto& [index, rejection] : gpus->rejections) {
+  for (const auto& [label, rejection] : gpus->rejections) {
     const auto* card = std::get_if<card::NoGain>(&rejection);
     if (card != nullptr && card->why != card::NoGain::Why::measuring)
-      return strfmt("GPU {} {}", index, no_gain(*card));
+      return strfmt("GPU {} {}", label, no_gain(*card));
   }
   return std::nullopt;
 }

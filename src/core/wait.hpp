@@ -95,7 +95,7 @@ struct Gpus {
   int count;
   Vram vram;
   int fitting;
-  std::vector<std::pair<int, Rejection>> rejections;  ///< By index.
+  std::vector<std::pair<Label, Rejection>> rejections;  ///< In order.
   bool estimated = false;
   Demand::Alone alone = Demand::Alone::no;
 

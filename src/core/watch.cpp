@@ -108,7 +108,7 @@ void Watch::observe_crowd(const Resources& resources, Instant now) {
     // On such a card the figures are the host's, and foreign use is every program's RAM.
     const Bytes foreign = card->reading->unified ? Bytes{} : card->foreign.memory - card->foreign.releasing;
     if (!log.first_foreign) log.first_foreign = foreign;
-    Crowd crowd{.gpu = card->reading->index,
+    Crowd crowd{.gpu = card->reading->label(),
                 .capacity = card->reading->capacity.value_or(Bytes{}),
                 .reserved = log.grant.reserved,
                 .neighbours = card->tenants,

@@ -12,7 +12,7 @@ namespace gpuherd::core {
 
 /// Who else held one of an attempt's cards at one moment.
 struct Crowd {
-  int gpu = 0;
+  Label gpu;
   Bytes capacity;
   Bytes reserved;  ///< For the attempt itself.
   std::vector<Tenant> neighbours;

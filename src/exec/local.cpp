@@ -38,7 +38,7 @@ std::vector<To> convert_grants(const std::vector<From>& grants) {
   std::vector<To> converted;
   converted.reserve(grants.size());
   for (const From& grant : grants)
-    converted.push_back({grant.uuid, grant.index, grant.reserved, grant.whole});
+    converted.push_back({grant.uuid, grant.index, grant.reserved, grant.whole, grant.instance});
   return converted;
 }
 

@@ -12,6 +12,8 @@ namespace gpuherd::gpu {
 
 /// A driver that counts more cards has failed.
 constexpr std::size_t max_devices = 64;
+/// MIG instances of one card past this are not read. Today's cards have at most seven.
+constexpr unsigned max_instances = 32;
 /// A list of processes that is longer is unknown.
 constexpr std::size_t max_processes = 4096;
 /// Names and messages are cut to this.

@@ -36,6 +36,9 @@ std::vector<std::string> bind(void* library, Api& api) {
   optional(api.utilization.function, "nvmlDeviceGetUtilizationRates");
   optional(api.compute_mode.function, "nvmlDeviceGetComputeMode");
   optional(api.mig_mode.function, "nvmlDeviceGetMigMode");
+  optional(api.instance_slots.function, "nvmlDeviceGetMaxMigDeviceCount");
+  optional(api.instance_handle.function, "nvmlDeviceGetMigDeviceHandleByIndex");
+  optional(api.gpu_instance_id.function, "nvmlDeviceGetGpuInstanceId");
   // Not the newer _v3 calls: the size of their entries differs between drivers.
   optional(api.compute_processes.function, "nvmlDeviceGetComputeRunningProcesses_v2");
   optional(api.mps_processes.function, "nvmlDeviceGetMPSComputeRunningProcesses_v2");

@@ -90,6 +90,9 @@ struct Api {
   Call<Handle, Utilization*> utilization;
   Call<Handle, int*> compute_mode;
   Call<Handle, unsigned*, unsigned*> mig_mode;
+  Call<Handle, unsigned*> instance_slots;
+  Call<Handle, unsigned, Handle*> instance_handle;
+  Call<Handle, unsigned*> gpu_instance_id;
   ProcessList compute_processes;
   ProcessList mps_processes;
   ProcessList graphics_processes;

@@ -34,14 +34,17 @@ enum class ComputeMode {
   prohibited,  ///< None.
 };
 
+/// A card, or a MIG instance of one.
 struct Device {
-  int index = 0;  ///< As `nvidia-smi` counts, which is also its place in `Snapshot::devices`.
+  /// As `nvidia-smi` counts. A card's is also its place in `Snapshot::devices`; an instance's counts within
+  /// its card.
+  int index = 0;
   /// While a card is lost, these two are remembered from earlier readings. With none, they are empty.
   std::string uuid;
   std::string name;
   /// Why it must get no job, in the driver's words: it is lost, closed to us, or raised a device Xid.
   std::optional<std::string> fault;
-  bool mig = false;  ///< It is split into MIG instances.
+  bool mig = false;  ///< It is in MIG mode, or is an instance.
   ComputeMode mode = ComputeMode::shared;
   /// It draws on the host's memory, and the three sizes below are unknown.
   bool unified = false;
@@ -53,6 +56,10 @@ struct Device {
   std::optional<std::vector<Process>> processes;
   /// To the card at each index. Smaller is closer: 0 to itself, then NVLink. Empty if unknown.
   std::vector<int> distances;
+  /// Those that this account can see, by index, while the card answers. None has a utilisation.
+  std::vector<Device> instances;
+  /// For an instance, which NVIDIA calls a compute instance: the GPU instance whose memory it draws on.
+  std::optional<int> gpu_instance;
 
   bool operator==(const Device&) const = default;
 };

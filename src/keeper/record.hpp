@@ -38,6 +38,7 @@ struct Grant {
   int index = 0;
   Bytes reserved;
   bool whole = false;
+  std::optional<int> instance;  ///< Set if `uuid` is a MIG instance of the card at `index`.
 
   bool operator==(const Grant&) const = default;
 };

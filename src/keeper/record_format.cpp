@@ -64,6 +64,7 @@ Json placed_json(const Placed& placed) {
   for (const Grant& gpu : placed.gpus) {
     gpus.push_back(
         {{"uuid", gpu.uuid}, {"index", gpu.index}, {"reserved", gpu.reserved}, {"whole", gpu.whole}});
+    if (gpu.instance) gpus.back()["instance"] = *gpu.instance;
   }
   return {{"entry", "placed"},   {"version", record_version}, {"at_us", time_json(placed.at)},
           {"boot", placed.boot}, {"mark", placed.mark},       {"gpus", std::move(gpus)}};
@@ -72,7 +73,8 @@ Json placed_json(const Placed& placed) {
 Placed placed_from(const Json& entry) {
   Placed placed{time_from(entry), entry.at("boot"), entry.at("mark")};
   for (const Json& gpu : entry.at("gpus")) {
-    placed.gpus.push_back({gpu.at("uuid"), gpu.at("index"), gpu.at("reserved"), gpu.at("whole")});
+    placed.gpus.push_back({gpu.at("uuid"), gpu.at("index"), gpu.at("reserved"), gpu.at("whole"),
+                           optional_member<int>(gpu, "instance")});
   }
   return placed;
 }

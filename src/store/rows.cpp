@@ -62,6 +62,7 @@ Json attempt_json(const Attempt& attempt) {
   for (const Grant& grant : attempt.gpus) {
     gpus.push_back(
         {{"uuid", grant.uuid}, {"index", grant.index}, {"reserved", grant.reserved}, {"whole", grant.whole}});
+    if (grant.instance) gpus.back()["instance"] = *grant.instance;
   }
   // clang-format off
   return Members()
@@ -82,7 +83,8 @@ Json attempt_json(const Attempt& attempt) {
 Attempt read_attempt(const Json& json) {
   Attempt attempt;
   for (const Json& gpu : list_in(json, "gpus")) {
-    attempt.gpus.push_back({gpu.at("uuid"), gpu.at("index"), gpu.at("reserved"), gpu.at("whole")});
+    attempt.gpus.push_back({gpu.at("uuid"), gpu.at("index"), gpu.at("reserved"), gpu.at("whole"),
+                            optional_member<int>(gpu, "instance")});
   }
   attempt.started_at = sound(time_in(json, "started_at"));
   attempt.ended_at = time_in(json, "ended_at");
@@ -99,13 +101,17 @@ Attempt read_attempt(const Json& json) {
 
 Json findings_json(const std::vector<Finding>& findings) {
   Json list;
-  for (const Finding& finding : findings)
-    list.push_back({{"kind", to_string(finding.kind)}, {"gpu", finding.gpu}, {"message", finding.message}});
+  for (const Finding& finding : findings) {
+    list.push_back(
+        {{"kind", to_string(finding.kind)}, {"gpu", finding.gpu.index}, {"message", finding.message}});
+    if (finding.gpu.instance) list.back()["instance"] = *finding.gpu.instance;
+  }
   return list;
 }
 
 Finding read_finding(const Json& json) {
-  return {sound(parse_finding_kind(json.at("kind").get<std::string>())), json.at("gpu"), json.at("message")};
+  return {sound(parse_finding_kind(json.at("kind").get<std::string>())),
+          Label(json.at("gpu").get<int>(), optional_member<int>(json, "instance")), json.at("message")};
 }
 
 Json tally_json(const SharingTally& tally) {

@@ -95,8 +95,7 @@ std::vector<std::optional<double>> loads_of(const Json& card, const Json& histor
 Lines memory_side(const Json& card, const Snapshot& snapshot, Size room) {
   const std::size_t width = less(room.columns, index_width + load_width);
   const Line index =
-      Line(json_text(card.at("index")), {card.at("state") == "ok" ? Ink::usual : Ink::red, true})
-          .fit(index_width);
+      Line(label_of(card), {card.at("state") == "ok" ? Ink::usual : Ink::red, true}).fit(index_width);
   std::string name = text_at(card, "name");
   if (room.rows == 1) {
     for (const std::string_view maker : {"NVIDIA ", "GeForce "})
@@ -167,7 +166,7 @@ Lines alert_pane(const State& state, Size room) {
   for (const Json& card : overview.at("gpus")) {
     for (const Json& finding : findings_of(card)) {
       add(strfmt("Job {} {} on GPU {}: ", id_text(finding.at("job")), text_at(finding, "kind"),
-                 json_text(card.at("index"))),
+                 label_of(card)),
           text_at(finding, "message"), Ink::yellow);
     }
   }

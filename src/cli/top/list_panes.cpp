@@ -128,7 +128,7 @@ Row job_row(const Json& job, Time now, bool is_roomy) {
           Line(text_at(job, "name"), is_running ? strong : Style{})
               .add(distinction.empty() ? "" : " " + distinction, faint),
           state_cell(job),
-          Line(indices_text(job.at("gpus")), style),
+          Line(cards_text(job), style),
           Line(memory_cell(job), style),
           Line(load ? strfmt("{}%", *load) : ""),
           Line(time ? clock_text(*time) : "", style),
