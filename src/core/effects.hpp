@@ -79,6 +79,7 @@ struct Suspend {
 struct Stop {
   JobId job;
   int attempt;
+  bool with_notice = false;  ///< It first gets its `--warn-signal`, and the time that goes with it.
 };
 
 // To the driver.

@@ -78,6 +78,9 @@ struct Attempt {
   /// The size of a card that it had to itself, and ran out of.
   std::optional<Bytes> outgrew;
   bool steered = false;  ///< It may be suspended for the sake of its card's total speed.
+  /// The job that it is giving way to, or gave way to.
+  std::optional<JobId> preempted_by;
+  std::optional<double> objective;  ///< Of a trial that gave way: its result so far, which the next inherits.
 
   bool operator==(const Attempt&) const = default;
 };
@@ -140,6 +143,7 @@ struct Job {
   std::shared_ptr<const Context> context;
   std::optional<Trial> trial;
   std::string client;  ///< The socket of the `gpuherd run` that it belongs to, or empty.
+  std::optional<int> array_index;
 
   JobState state = JobState::waiting;
   bool paused = false;

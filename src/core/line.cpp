@@ -25,7 +25,8 @@ int Line::leave(const Ticket& ticket) {
   return place.overtakings;
 }
 
-std::vector<Line::Choice> Line::pass(Resources resources, Instant now, const Gate& gate) {
+std::vector<Line::Choice> Line::pass(Resources resources, Instant now, const Gate& gate,
+                                     const MakeRoom& make_room) {
   std::map<Rank, Groups::iterator> heads;
   for (auto group = groups_.begin(); group != groups_.end(); ++group)
     heads.emplace(group->second.jobs.begin()->first, group);
@@ -48,6 +49,12 @@ std::vector<Line::Choice> Line::pass(Resources resources, Instant now, const Gat
       continue;
     }
     group.wait = std::get<Wait>(std::move(placed));
+    if (const auto room = make_room ? make_room(rank.job, demand, resources) : std::nullopt) {
+      resources.take(rank.job, demand, *room, /*waiting=*/true);
+      if (const auto next = group.jobs.upper_bound(rank); next != group.jobs.end())
+        heads.emplace(next->first, position);
+      continue;
+    }
     Place& head = group.jobs.at(rank);
     if (waits_for_company(group.wait) && head.overtakings < most_overtakings) {
       declined.emplace_back(rank, &head);

@@ -53,12 +53,17 @@ class Line {
     std::vector<Grant> gpus;
   };
 
+  /// Asked about each blocked job. If running jobs give way to it, this returns the room that they will
+  /// leave, which is then kept for it.
+  using MakeRoom = std::function<std::optional<std::vector<Grant>>(JobId, const Demand&, const Resources&)>;
+
   Ticket enter(JobId job, int priority, Demand demand, Instant since, int overtakings = 0);
   /// Returns its overtakings, for when it enters again.
   int leave(const Ticket& ticket);
 
   /// The jobs that `resources` have room for, by priority and then age. Records why the others wait.
-  std::vector<Choice> pass(Resources resources, Instant now, const Gate& gate = {});
+  std::vector<Choice> pass(Resources resources, Instant now, const Gate& gate = {},
+                           const MakeRoom& make_room = {});
 
   [[nodiscard]] bool empty() const { return groups_.empty(); }
   [[nodiscard]] std::size_t size() const { return size_; }

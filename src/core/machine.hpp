@@ -34,6 +34,7 @@ class Machine {
   [[nodiscard]] std::size_t card_count() const { return reading_.cards.size(); }
   [[nodiscard]] bool has_jobs() const { return !holdings_.empty(); }
   [[nodiscard]] std::vector<JobId> jobs() const;
+  [[nodiscard]] const Demand& demand_of(JobId job) const { return holdings_.at(job).demand; }
 
   /// The most that `job` holds on any one of its cards, where that can be told.
   [[nodiscard]] std::optional<Bytes> use_of(JobId job) const;

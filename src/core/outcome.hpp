@@ -64,6 +64,7 @@ struct Outcome {
   Time at;
   std::variant<NeverRan, Exit, NotStarted, Lost> how;
   std::optional<StopCause> stopped;  ///< Set if it was told to end before it had.
+  bool warned = false;               ///< Its `--warn-signal` was the first that it heard of that.
   int leftovers = 0;
   std::string leftover_name;
   std::string telling_line;

@@ -107,6 +107,8 @@ struct Resources {
 
   /// Spends what `job` was granted.
   void take(JobId job, const Demand& demand, const std::vector<Grant>& gpus, bool waiting = false);
+  /// Undoes the `take` of a running job, to see what its end would leave.
+  void give_back(JobId job, const Demand& demand);
 };
 
 }  // namespace gpuherd::core

@@ -27,7 +27,7 @@ struct Moment {
 ///
 /// Its handlers are in several files, each named before its part of the class: they start jobs, follow a
 /// job through its life, keep sweeps supplied, hear their tuners, watch the cards, learn footprints,
-/// share cards, and make estimates.
+/// share cards, preempt, and make estimates.
 class Scheduler {
  public:
   struct Config {
@@ -216,6 +216,11 @@ class Scheduler {
   [[nodiscard]] double backlog() const;
   [[nodiscard]] std::optional<Limits> limits_for(const Job& job, const Resources& resources) const;
 
+  // scheduler_preemption.cpp
+  [[nodiscard]] Line::MakeRoom room_maker();
+  void preempt(LiveJob& victim, JobId by);
+  void resume_preemption(const Job& adopted);
+
   // scheduler_estimates.cpp
   void on(event::Counted counted);
   void learn_pace(LiveSweep& live, const LiveJob& trial);
@@ -235,6 +240,8 @@ class Scheduler {
   std::map<JobId, Suspect> suspects_;
   std::set<JobId> wanting_room_;  ///< Those with a `ran_out_in`.
   std::set<JobId> starting_;      ///< Placed by the last pass, but on a reading too old to start on.
+  /// The waiting jobs that others have given way to, each with those of them that are still running.
+  std::map<JobId, std::vector<JobId>> claims_;
 
   bool reading_ = false;         ///< One is under way.
   bool reading_wanted_ = false;  ///< Without waiting for the interval.

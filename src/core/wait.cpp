@@ -143,7 +143,8 @@ bool wait::Gpus::is_declined() const {
 
 std::span<const std::string_view> wait_reasons() {
   static constexpr std::array<std::string_view, std::variant_size_v<Wait>> reasons{
-      "starting", "paused", "after", "sweep", "obstacle", "driver", "gpus", "cpus", "mem", "mem"};
+      "starting", "paused", "after", "sweep", "obstacle",  "driver",
+      "gpus",     "cpus",   "mem",   "mem",   "preempting"};
   return reasons;
 }
 
@@ -158,6 +159,10 @@ std::string message_of(const Wait& wait) {
       [](const wait::Turn& turn) {
         return turn.paused ? strfmt("waits for sweep {}, which is paused", turn.sweep)
                            : strfmt("waits its turn in sweep {}", turn.sweep);
+      },
+      [](const wait::Preempting& room) {
+        return strfmt("waits for {}, which {} giving way", named("job", room.jobs),
+                      room.jobs.size() == 1 ? "is" : "are");
       },
       [](const wait::Obstacle& obstacle) { return "cannot start: " + obstacle.why; },
       [](const wait::NoDriver& none) { return "needs a GPU; " + none.driver.message; },

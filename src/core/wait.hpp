@@ -84,6 +84,10 @@ struct Turn {
   SweepId sweep;
   bool paused;
 };
+/// It starts once these jobs, which are giving way, have ended.
+struct Preempting {
+  std::vector<JobId> jobs;
+};
 /// No job can start, as when the disk is full.
 struct Obstacle {
   std::string why;
@@ -123,7 +127,7 @@ struct Ram {
 }  // namespace wait
 
 using Wait = std::variant<wait::Starting, wait::Paused, wait::After, wait::Turn, wait::Obstacle,
-                          wait::NoDriver, wait::Gpus, wait::Cpus, wait::Mem, wait::Ram>;
+                          wait::NoDriver, wait::Gpus, wait::Cpus, wait::Mem, wait::Ram, wait::Preempting>;
 
 /// One word for scripts.
 std::string_view reason_of(const Wait& wait);

@@ -204,7 +204,10 @@ void Engine::after_saving(const Effect& effect) {
         // The reason goes to disk first, or a new daemon could not tell a cancel from an accident.
         // If the disk is full, the job is stopped all the same.
         store_->transact([](store::Store&) { return Status(); },
-                         [this, stop](const Status&) { executor_->stop(stop.job, stop.attempt); });
+                         [this, stop](const Status&) {
+                           if (stop.with_notice) return executor_->give_notice(stop.job, stop.attempt);
+                           executor_->stop(stop.job, stop.attempt);
+                         });
       },
       [&](const auto&) { tell_tuners(effect); });
 }

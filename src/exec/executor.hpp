@@ -31,6 +31,8 @@ class Executor {
 
   /// Ends an attempt and all its processes. Asking again is harmless.
   virtual void stop(core::JobId job, int attempt) = 0;
+  /// The same, after its `--warn-signal` and the time that goes with it, whatever becomes of this daemon.
+  virtual void give_notice(core::JobId job, int attempt) = 0;
 
   /// Takes over from an earlier daemon, before anything is started. `unfinished` is what the store holds,
   /// in order of id; a job that had started without the store learning of it is made a running one.

@@ -47,6 +47,10 @@ void History::add(const keeper::Entry& entry) {
       [&](const keeper::NotStarted& why) { not_started_ = why; },
       [&](const keeper::Aborted& why) { aborted_ = why; },
       [&](const keeper::Stopping& stopping) { stopped_ = stopping.cause; },
+      [&](const keeper::Warned& warned) {
+        // One that has given its final result has no work left to cut short.
+        if (!summary_.has_final()) warned_ = warned.cause;
+      },
       [&](const keeper::Exited& exited) { exited_ = exited; },
       [&](const keeper::Clean& clean) { clean_ = clean; },
       [&](const keeper::Note& note) { notes_.push_back(note.text); },
@@ -130,7 +134,9 @@ core::Outcome History::outcome(core::Lost silence, Time now) const {
     if (clean_->complaint) outcome.complaint = {translate(clean_->complaint->kind), clean_->complaint->line};
   }
   if (!outcome.peak_ram) outcome.peak_ram = peak_ram_;
-  if (stopped_) outcome.stopped = translate(*stopped_);
+  // Its exit status cannot tell a job that saved and left from one that finished.
+  if (const auto cause = stopped_ ? stopped_ : warned_) outcome.stopped = translate(*cause);
+  outcome.warned = warned_.has_value();
 
   if (exited_) {
     outcome.how = core::Exit{exited_->code, exited_->signal};

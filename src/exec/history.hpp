@@ -60,6 +60,7 @@ class History {
 
   std::optional<pid_t> keeper_;
   std::optional<keeper::StopCause> stopped_;
+  std::optional<keeper::StopCause> warned_;
   std::optional<keeper::NotStarted> not_started_;
   std::optional<keeper::Aborted> aborted_;
   std::optional<keeper::Exited> exited_;

@@ -162,6 +162,13 @@ void LocalExecutor::stop(core::JobId job, int attempt) {
   look(followed->first);
 }
 
+void LocalExecutor::give_notice(core::JobId job, int attempt) {
+  const auto followed = followed_.find({number(job), attempt});
+  if (followed == followed_.end()) return;
+  followed->second.notice_wanted = true;
+  look(followed->first);
+}
+
 void LocalExecutor::limit(const core::effect::Limit& limit) {
   cap_files_.set_limits({number(limit.job), limit.attempt}, limit.limits);
 }
@@ -190,11 +197,12 @@ void LocalExecutor::look(AttemptKey key) {
 
 /// What does not arrive is sent again at the next look.
 void LocalExecutor::pass_on_requests(AttemptKey key, Followed& attempt) {
-  if (!attempt.stop_wanted && !attempt.suspension_wanted) return;
+  if (!attempt.stop_wanted && !attempt.notice_wanted && !attempt.suspension_wanted) return;
   const std::optional<pid_t> keeper = attempt.history.keeper();
   if (!keeper) return look_again_in(hurried_interval);
   const std::string record = spool_.live_record(key);
   if (attempt.stop_wanted) attempt.stop_wanted = !keeper::ask_to_stop(*keeper, record);
+  if (attempt.notice_wanted) attempt.notice_wanted = !keeper::ask_to_give_notice(*keeper, record);
   if (attempt.suspension_wanted && keeper::ask_to_suspend(*keeper, record, *attempt.suspension_wanted))
     attempt.suspension_wanted.reset();
 }

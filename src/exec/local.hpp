@@ -22,6 +22,7 @@ class LocalExecutor final : public Executor {
   void limit(const core::effect::Limit& limit) override;
   void suspend(const core::effect::Suspend& suspend) override;
   void stop(core::JobId job, int attempt) override;
+  void give_notice(core::JobId job, int attempt) override;
   Status adopt(std::vector<core::Job>& unfinished) override;
   void retire(core::JobId job, int attempt) override;
   [[nodiscard]] std::optional<core::JobId> job_wearing(Mark mark) const override;
@@ -35,6 +36,7 @@ class LocalExecutor final : public Executor {
     core::Lost silence = core::Lost::keeper_killed;
     // Requests that have not yet reached the keeper.
     bool stop_wanted = false;
+    bool notice_wanted = false;
     std::optional<bool> suspension_wanted;
   };
 

@@ -31,6 +31,9 @@ struct Order {
   std::vector<std::pair<int, std::uint64_t>> limits;
 
   std::optional<Duration> time_limit;
+  /// If not 0, the signal that the job gets `warn_ahead` before its time limit, or a stop with notice.
+  int warn_signal = 0;
+  Duration warn_ahead{};
   Duration kill_grace = 10s;
   std::optional<Bytes> mem_limit;  ///< The RAM that all its processes may hold together.
 

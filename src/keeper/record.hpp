@@ -25,7 +25,7 @@
 //   Placed  [Started]  Stopping  Clean                                   stopped before it could start
 //   Placed  Aborted  Clean                                               the keeper could not set up
 //
-// Milestone, Usage and Recovered come among the reports, and a Note anywhere before Clean.
+// Milestone, Usage, Recovered and Warned come among the reports, and a Note anywhere before Clean.
 //
 // An unlocked record with no Started never ran, whatever else is missing. One with Started and no Clean
 // lost its keeper, and needs an order with `clean_up_only`.
@@ -108,6 +108,13 @@ struct Stopping {
   bool operator==(const Stopping&) const = default;
 };
 
+/// A process of the job was sent its warning signal, ahead of a stop for this cause.
+struct Warned {
+  StopCause cause = StopCause::asked;
+
+  bool operator==(const Warned&) const = default;
+};
+
 /// The main process ended, with either a code or a signal.
 struct Exited {
   Time at;
@@ -140,7 +147,7 @@ struct Clean {
 };
 
 using Entry = std::variant<Placed, Started, NotStarted, Aborted, Stopping, output::Report, output::Progress,
-                           output::Milestone, Usage, Recovered, Note, Exited, Clean>;
+                           output::Milestone, Usage, Recovered, Note, Warned, Exited, Clean>;
 
 /// Creates the record, locked and with its first line. Its folder must exist. Fails with the code
 /// EEXIST if there is one already, and otherwise leaves no file on failure.

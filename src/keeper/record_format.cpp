@@ -142,6 +142,7 @@ Json entry_json(const Entry& entry) {
       },
       [](const Aborted& it) { return Json{{"entry", "aborted"}, {"message", it.message}}; },
       [](const Stopping& it) { return Json{{"entry", "stopping"}, {"cause", stop_cause_names[it.cause]}}; },
+      [](const Warned& it) { return Json{{"entry", "warned"}, {"cause", stop_cause_names[it.cause]}}; },
       [](const Report& it) { return report_json(it, source_name(Source::log)); },
       [](const Progress& it) {
         Json entry{{"entry", "progress"},
@@ -196,6 +197,7 @@ std::optional<Entry> entry_from(const Json& it) {
   if (kind == "not_started") return NotStarted{it.at("message"), it.at("code")};
   if (kind == "aborted") return Aborted{it.at("message")};
   if (kind == "stopping") return Stopping{stop_cause_from(it.at("cause"))};
+  if (kind == "warned") return Warned{stop_cause_from(it.at("cause"))};
   if (kind == "exited") {
     return Exited{time_from(it), optional_member<int>(it, "code"), optional_member<int>(it, "signal")};
   }

@@ -42,6 +42,11 @@ bool ask_to_stop(pid_t keeper, const std::string& record_path) {
   return process && signal_process(*process, SIGTERM);
 }
 
+bool ask_to_give_notice(pid_t keeper, const std::string& record_path) {
+  const std::optional<Fd> process = open_keeper(keeper, record_path);
+  return process && signal_process(*process, SIGUSR1);
+}
+
 bool ask_to_suspend(pid_t keeper, const std::string& record_path, bool suspended) {
   const std::optional<Fd> process = open_keeper(keeper, record_path);
   return process && send_suspension_request(*process, suspended);

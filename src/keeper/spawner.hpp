@@ -18,6 +18,9 @@ int run_spawner();
 /// whether it did. Asking again is harmless.
 bool ask_to_stop(pid_t keeper, const std::string& record_path);
 
+/// Likewise sends SIGUSR1, on which `keeper` warns its job as its order says, and then stops it.
+bool ask_to_give_notice(pid_t keeper, const std::string& record_path);
+
 /// Likewise asks `keeper` to suspend its job for as long as the caller lives, or to let it go on.
 bool ask_to_suspend(pid_t keeper, const std::string& record_path, bool suspended);
 

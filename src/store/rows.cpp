@@ -76,6 +76,8 @@ Json attempt_json(const Attempt& attempt) {
       ("peak_vram", or_null(attempt.peak_vram))
       ("peak_ram", or_null(attempt.peak_ram))
       ("outgrew", or_null(attempt.outgrew))
+      ("preempted_by", attempt.preempted_by ? Json(number(*attempt.preempted_by)) : Json())
+      ("objective", or_null(attempt.objective))
       ("steered", attempt.steered).take();
   // clang-format on
 }
@@ -96,6 +98,8 @@ Attempt read_attempt(const Json& json) {
   attempt.peak_ram = optional_member<Bytes>(json, "peak_ram");
   attempt.outgrew = optional_member<Bytes>(json, "outgrew");
   attempt.steered = json.value("steered", false);
+  if (const auto by = optional_member<std::int64_t>(json, "preempted_by")) attempt.preempted_by = JobId{*by};
+  attempt.objective = optional_member<double>(json, "objective");
   return attempt;
 }
 
@@ -213,6 +217,7 @@ std::string body_of(const Job& job) {
       ("options", options_json(options_of(job.request)))
       ("trial", job.trial ? trial_json(*job.trial) : Json())
       ("client", os_string_json(job.client))
+      ("array_index", or_null(job.array_index))
       ("state", to_string(job.state))
       ("paused", job.paused)
       ("interruption", ending_json(job.interruption))
@@ -239,6 +244,7 @@ Job read_job(std::string_view body) {
   if (json.contains("trial")) job.trial = read_trial(json.at("trial"));
   if (json.contains("client")) job.client = os_string_from(json.at("client"));
   job.state = sound(parse_job_state(json.at("state").get<std::string>()));
+  job.array_index = optional_member<int>(json, "array_index");
   job.paused = json.value("paused", false);
   if (const auto why = optional_member<Json>(json, "interruption")) {
     job.interruption = {sound(parse_job_state(why->at("state").get<std::string>())), why->at("message"),
