@@ -17,6 +17,9 @@ class LocalExecutor final : public Executor {
  public:
   LocalExecutor(Loop& loop, const std::string& state_folder, Duration kill_grace, Sink sink);
 
+  /// As the setting `container_engine` names it.
+  void use_container_engine(std::string engine) { container_engine_ = std::move(engine); }
+
   [[nodiscard]] bool picks_cards() const override { return false; }
   void start(const core::effect::Start& start) override;
   void limit(const core::effect::Limit& limit) override;
@@ -57,6 +60,7 @@ class LocalExecutor final : public Executor {
   CapFiles cap_files_{spool_};
   Duration kill_grace_;
   Sink sink_;
+  std::string container_engine_;
   keeper::Spawner spawner_;
   std::optional<Watch> bell_;
   Timer poll_;

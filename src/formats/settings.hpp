@@ -27,6 +27,8 @@ struct Settings {
   bool cap = true;                    ///< Whether jobs that share a card are held to their share.
   std::optional<std::string> ledger;  ///< The folder where accounts share leases.
   NotifySettings notify;
+  /// `docker`, `podman`, or the whole path of either. Empty: whichever is installed.
+  std::string container_engine;
 
   bool operator==(const Settings&) const = default;
 };

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,10 @@
 #include "base/time.hpp"
 #include "keeper/spool.hpp"
 #include "output/report.hpp"
+
+namespace gpuherd::container {
+struct Spec;
+}
 
 namespace gpuherd::keeper {
 
@@ -61,6 +66,9 @@ struct Order {
 
   /// The socket of a `gpuherd run`, or empty for a job in the background.
   std::string client;
+
+  /// Set if the command runs in a container. Finishing a record then uses it and `environment` too.
+  std::shared_ptr<const container::Spec> container;
 
   /// Run nothing, and finish a record whose keeper has died: end the processes that wear `mark`, report
   /// what is left of the log and of the metrics' files, and append Clean. It uses `key`, `mark`,

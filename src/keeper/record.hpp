@@ -58,6 +58,7 @@ struct Placed {
 struct Started {
   Time at;
   pid_t keeper = 0;
+  std::string engine;  ///< The program that runs its container, if it has one.
 
   bool operator==(const Started&) const = default;
 };
