@@ -73,6 +73,7 @@ struct Command {
 
 Command attach_command();
 Command cancel_command();
+Command clean_command();
 Command daemon_command();
 Command doctor_command();
 Command events_command();

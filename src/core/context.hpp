@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/code.hpp"
+
 namespace gpuherd::core {
 
 /// What a job inherits from the shell that submitted it. Many jobs share one.
@@ -16,8 +18,12 @@ struct Context {
   std::vector<std::string> environment;  ///< `NAME=value`.
   /// Soft resource limits, by their names in base/limits.hpp.
   std::map<std::string, std::uint64_t> limits;
+  std::optional<Snapshot> snapshot;  ///< Only the daemon sets it.
 
   bool operator==(const Context&) const = default;
+
+  /// Where its jobs run.
+  [[nodiscard]] const std::string& working_folder() const { return snapshot ? snapshot->folder : folder; }
 
   [[nodiscard]] std::optional<std::string_view> variable(std::string_view name) const {
     for (const std::string_view entry : environment) {

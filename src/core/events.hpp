@@ -100,6 +100,15 @@ struct Ended {
   Outcome outcome;
 };
 
+// From git.
+/// The code that an attempt began with. The job may have ended since.
+struct Versioned {
+  JobId job;
+  Time started_at;
+  std::optional<SweepId> sweep;
+  CodeVersion code;
+};
+
 // From the store.
 struct TrialStored {
   Job job;
@@ -156,12 +165,13 @@ struct TunerFailed {
 
 }  // namespace event
 
-using Event = std::variant<event::Admitted, event::Tick, event::Interrupt, event::PauseJob, event::AmendJob,
-                           event::CancelSweep, event::PauseSweep, event::AmendSweep, event::ChangeSpace,
-                           event::ReadingWanted, event::Read, event::Stalled, event::Reported,
-                           event::Progressed, event::Counted, event::Measured, event::Recovered, event::Noted,
-                           event::Ended, event::Recalled, event::TrialStored, event::Retired, event::LookedUp,
-                           event::StorageChanged, event::Proposed, event::NothingForNow, event::Exhausted,
-                           event::TargetReached, event::Prune, event::Described, event::TunerFailed>;
+using Event =
+    std::variant<event::Admitted, event::Tick, event::Interrupt, event::PauseJob, event::AmendJob,
+                 event::CancelSweep, event::PauseSweep, event::AmendSweep, event::ChangeSpace,
+                 event::ReadingWanted, event::Read, event::Stalled, event::Reported, event::Progressed,
+                 event::Counted, event::Measured, event::Recovered, event::Noted, event::Ended,
+                 event::Recalled, event::TrialStored, event::Retired, event::LookedUp, event::StorageChanged,
+                 event::Proposed, event::NothingForNow, event::Exhausted, event::TargetReached, event::Prune,
+                 event::Described, event::Versioned, event::TunerFailed>;
 
 }  // namespace gpuherd::core

@@ -57,6 +57,7 @@ void begin_attempt(Job& job, std::vector<Grant> gpus, Time at) {
   GPUHERD_CHECK(job.state == JobState::waiting);
   job.state = JobState::running;
   job.attempts.push_back({.gpus = std::move(gpus), .started_at = at});
+  if (job.context && job.context->snapshot) job.attempts.back().code = job.context->snapshot->version;
   job.reports = {};
   if (job.trial) job.trial->cut.reset();
 }

@@ -135,6 +135,7 @@ class Scheduler {
   void on(event::AmendJob amend);
   void on(event::Reported reported);
   void on(event::Noted noted);
+  void on(const event::Versioned& found);
   void on(event::Ended ended);
   void on(event::Retired retired);
   void on(event::LookedUp found);

@@ -76,6 +76,7 @@ struct Sweep {
   GpuUse gpu_use = GpuUse::presumed;
   SharingTally sharing;
   std::vector<std::string> warnings;
+  std::vector<std::string> code_versions;  ///< The first few that its trials have run.
 
   Duration spent{};                   ///< Toward `max_duration`, up to `running_since`.
   std::optional<Time> running_since;  ///< Unset while it is paused, and once it has ended.
@@ -104,6 +105,12 @@ Status set_options(Sweep& sweep, const Options& options);
 
 /// Notes how a trial ended, and sets `ending` if so many have failed that the script must be broken.
 void watch_failures(Sweep& sweep, const Job& trial);
+
+/// Notes that a trial has run `version`. Returns whether that changed the sweep.
+bool note_code(Sweep& sweep, const CodeVersion& version);
+
+/// Its warnings, with one for trials that ran different code.
+std::vector<std::string> warnings_of(const Sweep& sweep);
 
 /// The next trial, with its command's macros still to be expanded.
 Job draw_trial(Sweep& sweep, JobId id, std::string params, std::string memo, Time now);

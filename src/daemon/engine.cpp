@@ -118,6 +118,7 @@ void Engine::handle(Event event) {
   for (Effect& effect : scheduler_->handle(std::move(event), {wall_now(), steady_now()})) {
     if (const auto* start = std::get_if<effect::Start>(&effect)) {
       executor_->start(*start);
+      for (Observer* observer : observers_) observer->started(start->job);
     } else if (const auto* limit = std::get_if<effect::Limit>(&effect)) {
       executor_->limit(*limit);
     } else if (const auto* suspend = std::get_if<effect::Suspend>(&effect)) {

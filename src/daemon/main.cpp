@@ -18,12 +18,14 @@
 #include "base/process.hpp"
 #include "base/socket.hpp"
 #include "daemon/caches.hpp"
+#include "daemon/checkouts.hpp"
 #include "daemon/engine.hpp"
 #include "daemon/event_feed.hpp"
 #include "daemon/live_feed.hpp"
 #include "daemon/portal.hpp"
 #include "daemon/router.hpp"
 #include "daemon/sideline.hpp"
+#include "daemon/snapshots.hpp"
 #include "daemon/usage_log.hpp"
 
 namespace gpuherd::daemon {
@@ -92,7 +94,10 @@ Status serve(Fd& greeting) {
   Portal portal(loop, home);
   Sidelines sidelines(loop);  // Their threads end before what they use.
   UsageLog usage(*engine, sidelines.glances);
-  const Services services{loop, home, *engine, sidelines, caches, usage, feed, portal, events};
+  Checkouts checkouts;
+  Snapshots snapshots;
+  const Services services{loop, home,   *engine, sidelines, caches,   usage,
+                          feed, portal, events,  checkouts, snapshots};
   engine->observe(usage);
   engine->observe(feed);
   events.follow(services);

@@ -11,6 +11,8 @@ class Observer {
 
   /// Work is about to reach the scheduler: submitted, reopened or, `at_start`, left by an earlier daemon.
   virtual void admitted(const core::event::Admitted& /*work*/, bool /*at_start*/) {}
+  /// The job's latest attempt has just been handed to its executor.
+  virtual void started(const core::Job& /*job*/) {}
   /// After a turn, for each state that it gave to the store, in order. A trial is first saved when it is
   /// drawn. What is asked of the store now will see them, though they may not be on disk yet.
   virtual void saved(const core::Job& /*job*/) {}

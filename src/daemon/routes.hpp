@@ -55,6 +55,9 @@ Task<Json> pause(Call& call);
 Task<Json> resume(Call& call);
 Task<Json> set(Call& call);
 
+// routes_clean.cpp: old logs and snapshots.
+Task<Json> clean(Call& call);
+
 // routes_monitor.cpp: for other programs to follow.
 Task<HttpReply> events(Call& call);
 Task<HttpReply> metrics(Call& call);

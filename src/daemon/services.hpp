@@ -6,10 +6,12 @@
 namespace gpuherd::daemon {
 
 class Caches;
+class Checkouts;
 class Engine;
 class EventFeed;
 class LiveFeed;
 class Portal;
+class Snapshots;
 class UsageLog;
 struct Sidelines;
 
@@ -24,6 +26,8 @@ struct Services {
   LiveFeed& feed;
   Portal& portal;
   EventFeed& events;
+  Checkouts& checkouts;
+  Snapshots& snapshots;
 };
 
 }  // namespace gpuherd::daemon

@@ -53,6 +53,8 @@ class Store {
   void save(const core::Job& job);
   void save(const core::Sweep& sweep);
   void save_spec(const core::Sweep& sweep);
+  /// Sets the code of the job's attempt with that number, if it is the one that began at `started_at`.
+  void save_code(core::JobId job, int attempt, Time started_at, const core::CodeVersion& code);
 
   std::optional<core::Job> job(core::JobId id);
   std::optional<core::JobState> state_of(core::JobId id);
@@ -77,6 +79,9 @@ class Store {
   /// The live ones, and the newest `count`.
   std::vector<core::Sweep> recent_sweeps(std::int64_t count);
   SweepSummary summary(const core::Sweep& sweep);
+
+  /// Those of unfinished jobs and live sweeps.
+  std::vector<std::shared_ptr<const core::Context>> contexts_in_use();
 
   /// Old lessons make way for new ones.
   void remember(core::FamilyId family, const core::Lesson& lesson);

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace gpuherd::daemon {
+
+class Checkouts {};
+
+}  // namespace gpuherd::daemon

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace gpuherd::daemon {
+
+class Snapshots {};
+
+}  // namespace gpuherd::daemon
