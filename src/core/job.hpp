@@ -81,7 +81,6 @@ struct Attempt {
   /// The job that it is giving way to, or gave way to.
   std::optional<JobId> preempted_by;
   std::optional<double> objective;  ///< Of a trial that gave way: its result so far, which the next inherits.
-  bool steered = false;             ///< It may be suspended for the sake of its card's total speed.
   std::optional<CodeVersion> code;  ///< It may become known after the start, or never.
 
   bool operator==(const Attempt&) const = default;
