@@ -134,6 +134,7 @@ def measure(folder: Path, nni: Path, gpuherd: Path, trials: int, *, stock: bool)
         "HOME": str(folder),
         "LANG": "C.UTF-8",
         "GPUHERD_HOME": str(folder / "gpuherd"),
+        "GPUHERD_LEDGER": str(folder / "ledger"),
     }
 
     def run(*command: str | Path) -> None:

@@ -82,7 +82,9 @@ def write_sweep(folder: Path, trials: int, reports: int) -> None:
 @contextlib.contextmanager
 def herd_in(folder: Path, binary: Path) -> Iterator[Run]:
     # With cores to spare in the daemon's count, a job never waits for a trial's.
-    run = runner(folder, GPUHERD_HOME=str(folder / "home"), GPUHERD_CPUS="8")
+    run = runner(
+        folder, GPUHERD_HOME=str(folder / "home"), GPUHERD_LEDGER=str(folder / "ledger"), GPUHERD_CPUS="8"
+    )
     try:
         yield lambda *arguments: run(binary, *arguments)
     finally:

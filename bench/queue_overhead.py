@@ -82,7 +82,9 @@ def time_task_spooler(folder: Path, jobs: int) -> float:
 
 @contextlib.contextmanager
 def daemon_of(gpuherd: Path, folder: Path) -> Iterator[Run]:
-    run = runner(folder, GPUHERD_HOME=str(folder), GPUHERD_CPUS=str(AT_ONCE))
+    run = runner(
+        folder, GPUHERD_HOME=str(folder), GPUHERD_LEDGER=str(folder / "ledger"), GPUHERD_CPUS=str(AT_ONCE)
+    )
     run(gpuherd, "daemon", "start", "--json")
     try:
         yield lambda *arguments, input="": run(gpuherd, *arguments, input=input)

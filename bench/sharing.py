@@ -55,6 +55,7 @@ def run_sweep(options: argparse.Namespace, folder: Path, *flags: str) -> Side:
     run = runner(
         folder,
         GPUHERD_HOME=str(folder / "home"),
+        GPUHERD_LEDGER=str(folder / "ledger"),
         GPUHERD_SIM_STATE=str(folder / "cards"),
         LD_LIBRARY_PATH=str(build / "sim"),
         PYTHONPATH=str(HERE.parent / "sim"),

@@ -31,6 +31,7 @@ else
   gpuherd daemon stop &>/dev/null
   unset CUDA_VISIBLE_DEVICES
   export GPUHERD_SIM_STATE=$GPUHERD_HOME/cards LD_LIBRARY_PATH=$build/sim${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  export GPUHERD_LEDGER=$GPUHERD_HOME/ledger # Nobody else has these cards.
   gpuherd-sim init 24G 24G
 fi
 

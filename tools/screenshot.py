@@ -51,6 +51,7 @@ def scene() -> Iterator[str]:
             PYTHONPATH=f"{ROOT}/sim",
             LD_LIBRARY_PATH=f"{ROOT}/build/sim",
             GPUHERD_HOME=home,
+            GPUHERD_LEDGER=f"{home}/ledger",
             GPUHERD_SIM_STATE=f"{home}/cards",
         )
         try:

@@ -82,6 +82,7 @@ def capture(folder: Path) -> str:
         "LD_LIBRARY_PATH": str(ROOT / "build/sim"),
         "GPUHERD_SIM_STATE": str(folder / "cards"),
         "GPUHERD_HOME": str(folder / "home"),
+        "GPUHERD_LEDGER": str(folder / "ledger"),
         "GPUHERD_IDLE_AFTER": "1m",
     }
 

@@ -105,7 +105,7 @@ Bytes CardAccount::settle_unexplained(const CardReading& card, std::span<const T
 }
 
 void CardAccount::judge_busy(const CardReading& card, std::span<const GpuProcess* const> strangers,
-                             Bytes unseen, bool tenanted) {
+                             Bytes unseen, bool tenanted, Bytes /*presumed_leased*/) {
   Bytes held = unseen;
   Bytes held_by_others;
   int load = 0;

@@ -31,14 +31,18 @@ class CardAccount {
   std::vector<const GpuProcess*> sort_processes(const CardReading& card, std::span<const Tenant> tenants,
                                                 bool pids_match);
   Bytes settle_unexplained(const CardReading& card, std::span<const Tenant> tenants, Bytes unexplained);
+  /// Returns the leased memory that no listed process is known to hold.
+  Bytes settle_leases(const CardReading& card, std::span<const GpuProcess* const> strangers, Bytes unseen);
   void judge_busy(const CardReading& card, std::span<const GpuProcess* const> strangers, Bytes unseen,
-                  bool tenanted);
+                  bool tenanted, Bytes presumed_leased = {});
 
   ForeignUse foreign_;
   std::map<JobId, Bytes> use_;
   std::set<JobId> present_;
   /// Memory that no listed process explained when none of our jobs was here.
   Bytes baseline_;
+  /// Foreign memory of no known owner, when nobody had a lease here.
+  Bytes nameless_baseline_;
   std::optional<Instant> releasing_until_;
   std::set<int> job_pids_;
   std::set<int> stranger_pids_;

@@ -1,5 +1,7 @@
 #include "core/line.hpp"
 
+#include <set>
+
 namespace gpuherd::core {
 namespace {
 
@@ -23,6 +25,15 @@ int Line::leave(const Ticket& ticket) {
   const Place place = ticket.group_->second.jobs.extract(ticket.rank_).mapped();
   if (ticket.group_->second.jobs.empty()) groups_.erase(ticket.group_);
   return place.overtakings;
+}
+
+std::vector<JobId> Line::heads() const {
+  std::set<Rank> ranks;
+  for (const auto& [demand, group] : groups_) ranks.insert(group.jobs.begin()->first);
+  std::vector<JobId> jobs;
+  jobs.reserve(ranks.size());
+  for (const Rank& rank : ranks) jobs.push_back(rank.job);
+  return jobs;
 }
 
 std::vector<Line::Choice> Line::pass(Resources resources, Instant now, const Gate& gate,

@@ -65,6 +65,9 @@ class Line {
   std::vector<Choice> pass(Resources resources, Instant now, const Gate& gate = {},
                            const MakeRoom& make_room = {});
 
+  /// The first job of each group, in the order of the line.
+  [[nodiscard]] std::vector<JobId> heads() const;
+
   [[nodiscard]] bool empty() const { return groups_.empty(); }
   [[nodiscard]] std::size_t size() const { return size_; }
   /// Groups sort by their number of GPUs first.

@@ -28,6 +28,7 @@ void Machine::release(JobId job, Instant now) {
   for (const Grant& grant : holding.mapped().gpus) {
     vacated_.insert(grant.uuid);
     accounts_.at(grant.uuid).vacate(now);
+    last_release_ = now;
   }
 }
 
@@ -55,6 +56,8 @@ bool Machine::settled(const std::vector<Grant>& gpus) const {
 
 Resources Machine::resources() const {
   Resources all{.driver = reading_.driver, .cpus = cpus_, .mem = mem_};
+  all.ledger = &reading_.ledger;
+  all.last_release = last_release_;
   for (const CardReading& card : reading_.cards) all.cards.push_back({.reading = &card});
   for (const auto& [job, holding] : holdings_) all.take(job, holding.demand, holding.gpus);
   for (Card& card : all.cards) {

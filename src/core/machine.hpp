@@ -55,6 +55,7 @@ class Machine {
   std::map<std::string, CardAccount> accounts_;  ///< By UUID.
   std::set<std::string> vacated_;
   bool pids_match_ = false;
+  Instant last_release_;
 };
 
 }  // namespace gpuherd::core

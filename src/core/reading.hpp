@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "core/colleagues.hpp"
 #include "core/ids.hpp"
 #include "core/label.hpp"
 
@@ -22,6 +23,7 @@ struct GpuProcess {
   std::string owner;
   std::string name;
   std::optional<JobId> job;
+  std::optional<std::uint64_t> mark;  ///< Tells whose lease it runs under.
 };
 
 /// A device that a job can be given: a card, or one MIG instance. A card's instances stand in its place.
@@ -39,6 +41,7 @@ struct CardReading {
   std::optional<int> utilization;
   std::optional<std::vector<GpuProcess>> processes;
   std::vector<int> distances;  ///< To the card at each index; smaller is closer.
+  std::vector<Lease> leases;   ///< Other parties'.
 
   bool mig = false;  ///< It is an instance, or a card in MIG mode that has none.
   /// For an instance: its number on its card, and that card's UUID.
@@ -61,6 +64,7 @@ struct Reading {
   Driver driver;
   std::vector<CardReading> cards;
   std::optional<Bytes> available_ram;
+  LedgerReading ledger;
 };
 
 }  // namespace gpuherd::core

@@ -78,6 +78,9 @@ struct ForeignUse {
   bool busy = false;
   bool has_context = false;
   std::optional<Stranger> largest;
+  std::vector<Lease> leases;
+  Bytes leased;    ///< The part of `memory` that jobs with a lease hold.
+  Bytes promised;  ///< What they may still take, beyond `memory`.
 };
 
 struct Card {
@@ -100,6 +103,8 @@ struct Resources {
   std::optional<JobId> kept_for;  ///< The first waiting job for which cores or RAM are being kept.
   /// The RAM that will be left when the running jobs reach their peaks. Unset while none runs.
   std::optional<Bytes> spare_ram;
+  const LedgerReading* ledger = nullptr;
+  Instant last_release;  ///< When a job of ours last gave up a card.
 
   /// The size of the largest card that could ever take a job with `demand`.
   [[nodiscard]] Bytes largest_card(const Demand& demand) const;

@@ -68,6 +68,8 @@ class Scheduler {
   /// How much longer a running job or sweep will take. Nothing where a figure would mislead.
   [[nodiscard]] std::optional<Duration> time_left_of(JobId id, Moment now) const;
   [[nodiscard]] std::optional<Duration> time_left_of(SweepId id, Moment now) const;
+  /// What other parties are to leave for us when we come first. Nothing while none is in the way.
+  [[nodiscard]] std::vector<Want> wants() const;
   [[nodiscard]] const Machine& machine() const { return machine_; }
 
  private:

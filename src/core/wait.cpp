@@ -66,6 +66,15 @@ std::string predicate(const Rejection& rejection) {
       [](const card::OutOfService& card) { return "is out of service: " + card.why; },
       [](const card::Held& held) { return "is held by " + named("job", held.by); },
       [](const card::Kept& kept) { return strfmt("is kept for job {}, which has waited long", kept.job); },
+      [](const card::Leased& card) {
+        return strfmt("is held by {}{}", listed(card.owners),
+                      card.would_share ? ", and shared only with jobs that state their --vram" : "");
+      },
+      [](const card::Owed& card) {
+        return strfmt(
+            "is left for {}, who {}", card.owner,
+            card.holds_fewer ? "waits too and holds fewer GPUs" : "waits too and has the next turn");
+      },
       [](const card::Releasing& left) {
         return strfmt("is still releasing {} of an ended job", left.memory);
       },

@@ -24,6 +24,16 @@ struct Held {
 struct Kept {
   JobId job;
 };
+/// Another party's jobs have it, and they or this job stated no size.
+struct Leased {
+  std::vector<std::string> owners;
+  bool would_share = false;  ///< They all stated one.
+};
+/// Another party waits for it, and comes first.
+struct Owed {
+  std::string owner;
+  bool holds_fewer = false;  ///< Otherwise it holds as many, and it is its turn.
+};
 struct Releasing {
   Bytes memory;
 };
@@ -69,7 +79,7 @@ struct NoGain {
 
 using Rejection = std::variant<card::OutOfService, card::Held, card::Kept, card::Releasing, card::TooSmall,
                                card::SizeUnknown, card::NoRoom, card::Busy, card::Exclusive,
-                               card::AtTrialLimit, card::Outgrown, card::NoGain>;
+                               card::AtTrialLimit, card::Outgrown, card::NoGain, card::Leased, card::Owed>;
 
 namespace wait {
 

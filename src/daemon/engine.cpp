@@ -8,6 +8,7 @@
 #include "base/clock.hpp"
 #include "base/overloaded.hpp"
 #include "core/sweep_spec.hpp"
+#include "daemon/colleagues.hpp"
 #include "exec/local.hpp"
 #include "formats/trial_command.hpp"
 
@@ -46,6 +47,8 @@ Engine::Engine(Loop& loop, const Home& home, const formats::Settings& settings)
       tethers_(loop, [this](Event event) { post(std::move(event)); }),
       waiters_(loop),
       wake_(loop) {}
+
+Engine::~Engine() = default;
 
 Result<std::unique_ptr<Engine>> Engine::open(Loop& loop, const Home& home,
                                              const formats::Settings& settings) {

@@ -16,6 +16,8 @@
 
 namespace gpuherd::daemon {
 
+class Colleagues;
+
 /// Joins the scheduler to the world: hands it events, and carries out its effects.
 ///
 /// Events are handled in turns. A turn ends with a `Tick`, and all that it saved goes to the store as one
@@ -24,6 +26,7 @@ class Engine {
  public:
   static Result<std::unique_ptr<Engine>> open(Loop& loop, const Home& home,
                                               const formats::Settings& settings);
+  ~Engine();
   /// `observer` must last for as long as the loop runs.
   void observe(Observer& observer) { observers_.push_back(&observer); }
   /// Adopts what an earlier daemon left, and takes the first turn.
@@ -65,6 +68,7 @@ class Engine {
   keeper::Spool spool_;
   std::unique_ptr<store::Worker> store_;
   std::optional<std::string> storage_error_;
+  std::unique_ptr<Colleagues> colleagues_;
   std::unique_ptr<exec::Executor> executor_;
   Readings readings_;
   std::optional<Tuners> tuners_;

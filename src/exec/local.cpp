@@ -49,11 +49,13 @@ void keep_record(const keeper::Spool& spool, AttemptKey key) {
 
 }  // namespace
 
-LocalExecutor::LocalExecutor(Loop& loop, const std::string& state_folder, Duration kill_grace, Sink sink)
+LocalExecutor::LocalExecutor(Loop& loop, const std::string& state_folder, Duration kill_grace, Sink sink,
+                             ledger::Party* party)
     : loop_(loop),
       spool_(state_folder),
       kill_grace_(kill_grace),
       sink_(std::move(sink)),
+      party_(party),
       spawner_(state_folder),
       poll_(loop) {}
 

@@ -9,13 +9,19 @@
 #include "exec/history.hpp"
 #include "keeper/spawner.hpp"
 
+namespace gpuherd::ledger {
+class Party;
+}
+
 namespace gpuherd::exec {
 
 /// Runs attempts on this machine, each under a keeper, and follows them through their records alone.
 /// So one that it started and one that it adopted are the same to it.
 class LocalExecutor final : public Executor {
  public:
-  LocalExecutor(Loop& loop, const std::string& state_folder, Duration kill_grace, Sink sink);
+  /// With a `party`, each attempt on a card holds a lease in its ledger.
+  LocalExecutor(Loop& loop, const std::string& state_folder, Duration kill_grace, Sink sink,
+                ledger::Party* party = nullptr);
 
   /// As the setting `container_engine` names it.
   void use_container_engine(std::string engine) { container_engine_ = std::move(engine); }
@@ -61,6 +67,7 @@ class LocalExecutor final : public Executor {
   Duration kill_grace_;
   Sink sink_;
   std::string container_engine_;
+  ledger::Party* party_;
   keeper::Spawner spawner_;
   std::optional<Watch> bell_;
   Timer poll_;

@@ -62,7 +62,7 @@ Spawner::~Spawner() {
   if (pid_ != 0) reap();
 }
 
-Status Spawner::send(const Order& order, const Fd& locked_record) {
+Status Spawner::send(const Order& order, const Fd& locked_record, const Fd* /*lease*/) {
   const Fd parcel(::memfd_create("gpuherd-order", MFD_CLOEXEC));
   if (!parcel) return os_failure("cannot make room for a keeper's order");
   GPUHERD_TRY(write_all(parcel.get(), encode_order(order)));

@@ -41,7 +41,8 @@ class Spawner {
   /// Hands over an order with a copy of its locked record, which the caller should then close. Starts
   /// the spawner on first use, and again if it has died. Never blocks: a full channel is an error with
   /// the code EAGAIN. If the spawner dies with the order unread, the record comes unlocked with no Started.
-  Status send(const Order& order, const Fd& locked_record);
+  /// The keeper holds a copy of `lease`, if there is one, until the job has ended.
+  Status send(const Order& order, const Fd& locked_record, const Fd* lease = nullptr);
 
  private:
   Status start();

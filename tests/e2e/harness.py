@@ -124,6 +124,7 @@ class Herd:
             "LD_LIBRARY_PATH": str(BUILD / "sim"),
             "GPUHERD_SIM_STATE": str(folder / "cards"),
             "GPUHERD_HOME": str(folder / "home"),
+            "GPUHERD_LEDGER": str(folder / "ledger"),  # Every test's simulated cards have the same UUIDs.
             "GPUHERD_SAMPLE_INTERVAL": "50ms",
             "GPUHERD_KILL_GRACE": "500ms",
             "GPUHERD_CPUS": "8",
