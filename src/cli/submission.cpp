@@ -12,7 +12,7 @@
 namespace gpuherd::cli {
 namespace {
 
-constexpr std::array<Flag, 13> job_flags{{
+constexpr auto job_flags = std::to_array<Flag>({
     {"gpus", "N", "How many GPUs (default: 1 where there is a driver)"},
     {.name = "gpu-ids", .value = "0,2", .help = "The cards that it may get, by index or UUID", .list = true},
     {"vram", "8G|25%|auto", "Memory on each GPU, to share it (default: whole)"},
@@ -26,7 +26,19 @@ constexpr std::array<Flag, 13> job_flags{{
     {"name", "NAME", "What lists call it"},
     {"priority", "N", "Higher starts first (default: 0)"},
     {.name = "after", .value = "ID,...", .help = "Start only once these jobs have succeeded", .list = true},
-}};
+    {.name = "after-any", .value = "ID,...", .help = "Start only once these jobs have ended", .list = true},
+    {"queue", "NAME", "The queue whose cards and defaults it takes"},
+    {"preemptible", "", "It gives way to a higher priority, and runs again later"},
+    {"warn-signal", "USR1@60s", "Signal it this long before its time limit or a preemption"},
+    {"snapshot", "", "Run a copy of the code as it is now"},
+    {"image", "IMAGE", "Run it in a container, under Docker or Podman"},
+    {.name = "mount",
+     .value = "HOST[:INSIDE[:ro]]",
+     .help = "Another folder for the container",
+     .list = true},
+    {"engine-arg", "ARG", "Another argument for the container engine; may be repeated"},
+    {"shm-size", "8G", "The container's shared memory"},
+});
 
 /// Docker's and Lightning's options of this name take the cards themselves.
 Status check_gpus_is_no_list(const std::string& typed) {
@@ -43,9 +55,7 @@ std::vector<Flag> with_job_flags(std::vector<Flag> own) {
   return own;
 }
 
-std::vector<std::string_view> unbuilt_job_flags() {
-  return {"--queue", "--snapshot", "--executor", "--image", "--mount", "--engine-arg"};
-}
+std::vector<std::string_view> unbuilt_job_flags() { return {"--executor"}; }
 
 Result<core::Options> job_options(const Arguments& arguments) {
   if (const auto gpus = arguments.value("gpus")) GPUHERD_TRY(check_gpus_is_no_list(*gpus));
@@ -53,7 +63,8 @@ Result<core::Options> job_options(const Arguments& arguments) {
   for (const Flag& flag : job_flags) {
     std::string key(flag.name);
     std::ranges::replace(key, '-', '_');
-    if (const auto typed = arguments.value(flag.name)) options.emplace_back(key, *typed);
+    if (const auto typed = arguments.value(flag.name))
+      options.emplace_back(key, key == "engine_arg" ? join(arguments.values(flag.name), "\n") : *typed);
   }
   core::Request request;
   GPUHERD_TRY(core::set_options(request, options));

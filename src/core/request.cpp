@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 
 #include "base/text.hpp"
 
@@ -88,6 +89,52 @@ Result<JobId> parse_dependency(std::string_view text) {
   return bad_input("'{}' is not a job id; give ids such as 3,4", shown(text));
 }
 
+Result<std::string> parse_queue_name(std::string_view typed) {
+  constexpr std::size_t longest = 64;
+  const std::string name = lowercase(trim(typed));
+  if (name.empty() || name.size() > longest || name.starts_with('-') ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != std::string::npos) {
+    return bad_input(
+        "'{}' is not a queue's name, which is up to {} letters, digits, dots, hyphens and underscores",
+        shown(typed), longest);
+  }
+  return name == "default" ? "" : name;
+}
+
+/// Those that a program can catch, and that gpuherd does not use to stop or suspend it.
+constexpr std::array<std::pair<std::string_view, int>, 7> warning_signals{{{"usr1", SIGUSR1},
+                                                                           {"usr2", SIGUSR2},
+                                                                           {"int", SIGINT},
+                                                                           {"term", SIGTERM},
+                                                                           {"hup", SIGHUP},
+                                                                           {"urg", SIGURG},
+                                                                           {"xcpu", SIGXCPU}}};
+
+Result<WarnSignal> parse_warn_signal(std::string_view typed) {
+  const std::string text = lowercase(trim(typed));
+  const std::size_t at = text.find('@');
+  std::string_view name = std::string_view(text).substr(0, at);
+  if (name.starts_with("sig")) name.remove_prefix(3);
+  const auto* known =
+      std::ranges::find_if(warning_signals, [&](const auto& one) { return one.first == name; });
+  if (known == warning_signals.end() || at == std::string::npos) {
+    return bad_input("'{}' is not like USR1@60s; the signals are USR1, USR2, INT, TERM, HUP, URG and XCPU",
+                     shown(typed));
+  }
+  return WarnSignal{known->second, GPUHERD_TRY(parse_limit(std::string_view(text).substr(at + 1)))};
+}
+
+Result<std::string> parse_word(std::string_view text) {
+  if (text.empty() || text.find('\0') != std::string_view::npos) return bad_input("a value is missing");
+  return std::string(text);
+}
+
+Result<std::vector<std::string>> parse_lines(std::string_view text) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) lines.push_back(GPUHERD_TRY(parse_word(line)));
+  return lines;
+}
+
 /// Items separated by commas, each kept once.
 template <typename Item>
 Result<std::vector<Item>> parse_list(std::string_view text, Result<Item> (*parse_item)(std::string_view)) {
@@ -111,6 +158,15 @@ Text text_of(const std::string& text) { return text.empty() ? Text() : text; }
 Text text_of(std::optional<int> count) { return count ? std::to_string(*count) : Text(); }
 Text text_of(std::optional<Bytes> size) { return size ? strfmt("{}B", size->count) : Text(); }
 Text text_of(std::optional<Duration> limit) { return limit ? duration_text(*limit) : Text(); }
+
+Text text_of(bool on) { return on ? Text("true") : Text(); }
+
+Text text_of(const std::optional<WarnSignal>& warning) {
+  if (!warning) return std::nullopt;
+  const auto* known =
+      std::ranges::find_if(warning_signals, [&](const auto& one) { return one.second == warning->signal; });
+  return strfmt("{}@{}", known->first, duration_text(warning->ahead));
+}
 
 Text text_of(const Vram& vram) {
   switch (vram.kind) {
@@ -136,7 +192,7 @@ struct Option {
 };
 
 // clang-format off
-constexpr std::array<Option, 13> options{{
+constexpr auto options = std::to_array<Option>({
   {"name",          [](Request& r, std::string_view t) { return assign(r.name, parse_name(t)); },
                     [](const Request& r) { return text_of(r.name); }},
   {"gpus",          [](Request& r, std::string_view t) { return assign(r.needs.gpus, parse_gpu_count(t)); },
@@ -146,7 +202,7 @@ constexpr std::array<Option, 13> options{{
   {"vram",          [](Request& r, std::string_view t) { return assign(r.needs.vram, parse_vram(t)); },
                     [](const Request& r) { return text_of(r.needs.vram); }},
   {"use_busy_gpus", [](Request& r, std::string_view t) { return assign(r.needs.use_busy_gpus, parse_switch(t)); },
-                    [](const Request& r) { return r.needs.use_busy_gpus ? Text("true") : Text(); }},
+                    [](const Request& r) { return text_of(r.needs.use_busy_gpus); }},
   {"cpus",          [](Request& r, std::string_view t) { return assign(r.needs.cpus, parse_count(t, 0, max_cpus)); },
                     [](const Request& r) { return text_of(r.needs.cpus); }},
   {"mem",           [](Request& r, std::string_view t) { return assign(r.needs.mem, parse_size(t)); },
@@ -160,10 +216,28 @@ constexpr std::array<Option, 13> options{{
   {"after",         [](Request& r, std::string_view t) { return assign(r.after, parse_list(t, parse_dependency)); },
                     [](const Request& r) { return text_of(r.after); }},
   {"fence",         [](Request& r, std::string_view t) { return assign(r.fence, parse_switch(t)); },
-                    [](const Request& r) { return r.fence ? Text("true") : Text(); }},
+                    [](const Request& r) { return text_of(r.fence); }},
   {"idle_timeout",  [](Request& r, std::string_view t) { return assign(r.idle_timeout, parse_limit(t)); },
                     [](const Request& r) { return text_of(r.idle_timeout); }},
-}};
+  {"after_any",     [](Request& r, std::string_view t) { return assign(r.after_any, parse_list(t, parse_dependency)); },
+                    [](const Request& r) { return text_of(r.after_any); }},
+  {"queue",         [](Request& r, std::string_view t) { return assign(r.queue, parse_queue_name(t)); },
+                    [](const Request& r) { return text_of(r.queue); }},
+  {"preemptible",   [](Request& r, std::string_view t) { return assign(r.preemptible, parse_switch(t)); },
+                    [](const Request& r) { return text_of(r.preemptible); }},
+  {"warn_signal",   [](Request& r, std::string_view t) { return assign(r.warn_signal, parse_warn_signal(t)); },
+                    [](const Request& r) { return text_of(r.warn_signal); }},
+  {"snapshot",      [](Request& r, std::string_view t) { return assign(r.snapshot, parse_switch(t)); },
+                    [](const Request& r) { return text_of(r.snapshot); }},
+  {"image",         [](Request& r, std::string_view t) { return assign(r.container.image, parse_word(trim(t))); },
+                    [](const Request& r) { return text_of(r.container.image); }},
+  {"mount",         [](Request& r, std::string_view t) { return assign(r.container.mounts, parse_list(t, parse_word)); },
+                    [](const Request& r) { return text_of(join(r.container.mounts, ",")); }},
+  {"engine_arg",    [](Request& r, std::string_view t) { return assign(r.container.engine_args, parse_lines(t)); },
+                    [](const Request& r) { return text_of(join(r.container.engine_args, "\n")); }},
+  {"shm_size",      [](Request& r, std::string_view t) { return assign(r.container.shm_size, parse_size(t)); },
+                    [](const Request& r) { return text_of(r.container.shm_size); }},
+});
 // clang-format on
 
 std::string respelled(std::string_view key, char from, char to) {

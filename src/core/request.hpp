@@ -43,6 +43,24 @@ struct Needs {
   auto operator<=>(const Needs&) const = default;
 };
 
+/// A signal that a job gets some time before it is stopped, so that it can save its work.
+struct WarnSignal {
+  int signal = 0;
+  Duration ahead;
+
+  bool operator==(const WarnSignal&) const = default;
+};
+
+/// The container that a job runs in. With no image, it runs on the host.
+struct Container {
+  std::string image;
+  std::vector<std::string> mounts;       ///< Each is `HOST[:INSIDE[:ro]]`.
+  std::vector<std::string> engine_args;  ///< As an option, one a line.
+  std::optional<Bytes> shm_size;
+
+  bool operator==(const Container&) const = default;
+};
+
 /// A job's options.
 struct Request {
   std::string name;
@@ -51,8 +69,14 @@ struct Request {
   std::optional<int> retries;
   int priority = 0;
   std::vector<JobId> after;
+  std::vector<JobId> after_any;          ///< These need only have ended.
   bool fence = false;                    ///< The cards that it was not given are hidden from it.
   std::optional<Duration> idle_timeout;  ///< It is ended after this long with no GPU work at all.
+  std::string queue;                     ///< Empty for the default one.
+  bool preemptible = false;              ///< It gives way to a job of higher priority, and runs again.
+  std::optional<WarnSignal> warn_signal;
+  bool snapshot = false;  ///< It runs a copy of its code, made at submission.
+  Container container;
 
   bool operator==(const Request&) const = default;
 };
