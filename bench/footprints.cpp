@@ -11,6 +11,7 @@
 #include <span>
 
 #include "core/peak_model.hpp"
+#include "main.hpp"
 #include "table.hpp"
 
 namespace gpuherd::bench {
@@ -258,15 +259,7 @@ Result<bool> run_all(const std::string& folder) {
 }  // namespace gpuherd::bench
 
 int main(int argc, char** argv) {
-  if (argc != 3 || std::string_view(argv[1]) != "--data") {
-    std::cerr << "usage: bench_footprints --data DIR\n";
-    return 2;
-  }
-  const gpuherd::Result<bool> met = gpuherd::bench::run_all(argv[2]);
-  if (!met) {
-    std::cerr << met.error().message
-              << "\n--data must name a folder with schedtune_memory.csv and nmt_configs.csv.\n";
-    return 2;
-  }
-  return *met ? 0 : 1;
+  using namespace gpuherd::bench;
+  return main_of({argv + 1, argv + argc}, {.files = "schedtune_memory.csv and nmt_configs.csv"},
+                 [](const std::string& folder, int) { return run_all(folder); });
 }

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "main.hpp"
 #include "simulation.hpp"
 
 namespace gpuherd::bench {
@@ -95,23 +96,17 @@ void report(const PairTable& table, int orders) {
   say(strfmt("The scheduler's worst single run: {:.3f}\n", worst));
 }
 
-Status run(const std::vector<std::string_view>& arguments) {
-  const bool has_orders = arguments.size() == 4 && arguments[2] == "--orders";
-  const std::int64_t orders = has_orders ? parse_integer(arguments[3]).value_or(0) : 6;
-  if ((arguments.size() != 2 && !has_orders) || arguments[0] != "--data" || orders < 1 || orders > 1000)
-    return bad_input("usage: --data DIR [--orders 1..1000], where DIR holds gavel_pairs.csv");
-  const std::vector<PairTable> tables =
-      GPUHERD_TRY(read_pair_tables(strfmt("{}/gavel_pairs.csv", arguments[1])));
+Result<bool> run_all(const std::string& folder, int orders) {
+  const std::vector<PairTable> tables = GPUHERD_TRY(read_pair_tables(folder + "/gavel_pairs.csv"));
   say(strfmt(legend, orders));
-  for (const PairTable& table : tables) report(table, static_cast<int>(orders));
-  return {};
+  for (const PairTable& table : tables) report(table, orders);
+  return true;
 }
 
 }  // namespace
 }  // namespace gpuherd::bench
 
-int main(int count, char** values) {
-  const gpuherd::Status done = gpuherd::bench::run({values + 1, values + count});
-  if (!done) std::fprintf(stderr, "%s\n", done.error().message.c_str());
-  return done ? 0 : 2;
+int main(int argc, char** argv) {
+  using namespace gpuherd::bench;
+  return main_of({argv + 1, argv + argc}, {"gavel_pairs.csv", "--orders", 6, 1000}, run_all);
 }

@@ -11,6 +11,7 @@
 #include <numeric>
 #include <random>
 
+#include "main.hpp"
 #include "search/pruner.hpp"
 #include "table.hpp"
 
@@ -192,17 +193,6 @@ Result<bool> run_all(const std::string& folder, int seeds) {
 }  // namespace gpuherd::bench
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> words(argv + 1, argv + argc);
-  const bool has_seeds = words.size() == 4 && words[2] == "--seeds";
-  const std::int64_t seeds = has_seeds ? gpuherd::parse_integer(words[3]).value_or(0) : 500;
-  if ((words.size() != 2 && !has_seeds) || words[0] != "--data" || seeds < 1 || seeds > 1'000'000) {
-    std::cerr << "usage: bench_stopping --data DIR [--seeds N]\n";
-    return 2;
-  }
-  const gpuherd::Result<bool> met = gpuherd::bench::run_all(words[1], static_cast<int>(seeds));
-  if (!met) {
-    std::cerr << met.error().message << "\n--data must name a folder with nmt_curves.csv.\n";
-    return 2;
-  }
-  return *met ? 0 : 1;
+  using namespace gpuherd::bench;
+  return main_of({argv + 1, argv + argc}, {"nmt_curves.csv", "--seeds", 500, 1'000'000}, run_all);
 }

@@ -10,12 +10,19 @@ bool waits_for_company(const Wait& wait) {
   return gpus != nullptr && gpus->count == 1 && gpus->is_declined();
 }
 
+/// Whether a job with `demand` could have had a part of what `rival` was given.
+bool competes(const Demand& demand, const Line::Choice& rival, const Resources& resources) {
+  if (demand.gpus == 0) return rival.gpus.empty();
+  return std::ranges::any_of(
+      rival.gpus, [&](const Grant& grant) { return may_use(demand, *resources.card(grant.uuid)->reading); });
+}
+
 }  // namespace
 
 Line::Ticket Line::enter(JobId job, int priority, Demand demand, Instant since, int overtakings) {
   const Groups::iterator group = groups_.try_emplace(std::move(demand)).first;
   const Rank rank{-priority, job};
-  group->second.jobs.emplace(rank, Place{since, overtakings});
+  group->second.jobs.emplace(rank, Place{since, since, overtakings});
   ++size_;
   return {group, rank};
 }
@@ -43,6 +50,7 @@ std::vector<Line::Choice> Line::pass(Resources resources, Instant now, const Gat
     heads.emplace(group->second.jobs.begin()->first, group);
 
   std::vector<Choice> chosen;
+  std::vector<Rank> chosen_ranks;
   std::vector<std::pair<Rank, Place*>> declined;
   while (!heads.empty()) {
     const auto [rank, position] = *heads.begin();
@@ -55,6 +63,7 @@ std::vector<Line::Choice> Line::pass(Resources resources, Instant now, const Gat
         its->overtakings += passed.urgency < rank.urgency ? most_overtakings : 1;
       resources.take(rank.job, demand, *gpus);
       chosen.push_back({rank.job, std::move(*gpus)});
+      chosen_ranks.push_back(rank);
       if (const auto next = group.jobs.upper_bound(rank); next != group.jobs.end())
         heads.emplace(next->first, position);
       continue;
@@ -71,7 +80,11 @@ std::vector<Line::Choice> Line::pass(Resources resources, Instant now, const Gat
       declined.emplace_back(rank, &head);
       continue;
     }
-    if (now - head.since < patience) continue;
+    // Only older jobs count, or a stream of urgent ones would let all the others pass too.
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+      if (chosen_ranks[i].urgency == rank.urgency && competes(demand, chosen[i], resources)) head.turn = now;
+    }
+    if (now < head.patient_until()) continue;
     if (const auto room = room_to_keep(resources, demand))
       resources.take(rank.job, demand, *room, /*waiting=*/true);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <vector>
 
@@ -8,8 +9,11 @@
 
 namespace gpuherd::core {
 
-/// How long later jobs may pass a blocked one. After that, what it needs is kept for it.
+/// How long later jobs may pass a blocked one whose turn has come. After that, what it needs is kept for it.
 constexpr Duration patience = 10min;
+/// Or for this part of the time that it took its turn to come, if that is longer. In a long line, ten minutes
+/// would leave cards idle for hours to spare one job a little of its wait.
+constexpr int patience_divisor = 10;
 
 /// An `auto` job that has room on a card, and waits only for company that suits it, is passed by this many
 /// jobs of its priority first. Those that pass it use time that it could not.
@@ -25,7 +29,12 @@ class Line {
   };
   struct Place {
     Instant since;
+    Instant turn;  ///< When an older job last took what this one waits for.
     int overtakings;
+
+    [[nodiscard]] Instant patient_until() const {
+      return turn + std::max<Instant::duration>(patience, (turn - since) / patience_divisor);
+    }
   };
   struct Group {
     std::map<Rank, Place> jobs;

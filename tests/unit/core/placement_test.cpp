@@ -228,6 +228,24 @@ TEST_F(InLine, SmallJobsPassABlockedOneForTenMinutes) {
   EXPECT_EQ(message_of(small.wait()), "needs 4 GiB; GPU 0 is kept for job 2, which has waited long");
 }
 
+TEST_F(InLine, PatienceCountsFromAJobsTurnAndGrowsWithItsWait) {
+  const Line::Ticket older = enter(1, {{"vram", "8G"}});
+  enter(2, {});
+  enter(3, {{"vram", "4G"}});
+  EXPECT_EQ(chosen_after(10h), (Jobs{JobId{1}, JobId{3}}));
+  line.leave(older);
+  give(0, 1, 8_GiB);
+  EXPECT_EQ(chosen_after(11h - 1us), Jobs{JobId{3}});
+  EXPECT_EQ(chosen_after(11h), Jobs{});
+}
+
+TEST_F(InLine, AMoreUrgentJobDoesNotRenewABlockedOnesPatience) {
+  enter(1, {});
+  enter(2, {{"vram", "4G"}});
+  enter(3, {{"vram", "8G"}}, 5);
+  EXPECT_EQ(chosen_after(10min), Jobs{JobId{3}});
+}
+
 TEST_F(InLine, KeepsOnlyAsManyCardsAsTheBlockedJobNeeds) {
   add_cards(2);
   give(0, 1, 8_GiB);
