@@ -76,6 +76,7 @@ Command cancel_command();
 Command clean_command();
 Command daemon_command();
 Command doctor_command();
+Command drain_command();
 Command events_command();
 Command export_command();
 Command gpus_command();
@@ -84,6 +85,7 @@ Command ls_command();
 Command metrics_command();
 Command pause_command();
 Command portal_command();
+Command queue_command();
 Command replay_command();
 Command resume_command();
 Command retry_command();
@@ -93,6 +95,7 @@ Command show_command();
 Command submit_command();
 Command sweep_command();
 Command top_command();
+Command undrain_command();
 Command wait_command();
 
 }  // namespace gpuherd::cli

@@ -104,7 +104,8 @@ std::vector<std::string> visible_devices(std::string_view list) {
   return ids;
 }
 
-Result<Needs> settle_needs(Needs needs, const Context& caller, const Resources& resources) {
+Result<Needs> settle_needs(Needs needs, const Context& caller, const Resources& resources,
+                           std::string_view /*queue*/) {
   GPUHERD_TRY(check_host(needs, resources));
   const DriverState driver = resources.driver.state;
   const bool wants_card = needs.vram.shares() || !needs.gpu_ids.empty();

@@ -7,7 +7,8 @@ namespace gpuherd::core {
 /// Fills in the defaults that depend on this machine and on the caller's CUDA_VISIBLE_DEVICES, names
 /// cards by UUID, and refuses what could never be met here. What only a working driver could rule out
 /// is let through, to wait for it.
-Result<Needs> settle_needs(Needs needs, const Context& caller, const Resources& resources);
+Result<Needs> settle_needs(Needs needs, const Context& caller, const Resources& resources,
+                           std::string_view queue = {});
 
 /// The entries of a CUDA_VISIBLE_DEVICES list that CUDA would heed.
 std::vector<std::string> visible_devices(std::string_view list);

@@ -16,6 +16,9 @@
 // holds is harmless, since answers can come late.
 
 namespace gpuherd::core {
+
+struct Queues;
+
 namespace event {
 
 /// Unfinished work that is safely stored: just submitted, reopened, or found at start-up. A trial's
@@ -23,6 +26,7 @@ namespace event {
 struct Admitted {
   std::vector<Sweep> sweeps;
   std::vector<Job> jobs;
+  std::shared_ptr<const Queues> queues;  ///< If set, they replace those in force.
 };
 
 /// A batch of events is over, or `Scheduler::next_wake` has come. Jobs start only on this event.
@@ -40,6 +44,7 @@ struct PauseJob {
 struct AmendJob {
   JobId job;
   Request request;
+  std::optional<std::vector<std::string>> own_options;
 };
 struct CancelSweep {
   SweepId sweep;

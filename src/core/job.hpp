@@ -141,6 +141,8 @@ struct Job {
   JobId id{};
   std::vector<std::string> command;
   Request request;
+  /// The keys of the options that its owner gave, as opposed to defaults. Unset: all that it has.
+  std::optional<std::vector<std::string>> own_options;
   std::shared_ptr<const Context> context;
   std::optional<Trial> trial;
   std::string client;  ///< The socket of the `gpuherd run` that it belongs to, or empty.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/queue.hpp"
+
 namespace gpuherd::core {
 namespace {
 
@@ -58,9 +60,12 @@ Resources Machine::resources() const {
   Resources all{.driver = reading_.driver, .cpus = cpus_, .mem = mem_};
   all.ledger = &reading_.ledger;
   all.last_release = last_release_;
+  all.quota = quota_;
+  all.queues = queues_;
   for (const CardReading& card : reading_.cards) all.cards.push_back({.reading = &card});
   for (const auto& [job, holding] : holdings_) all.take(job, holding.demand, holding.gpus);
   for (Card& card : all.cards) {
+    card.drained = queues_ && names_any(queues_->drained_gpus, *card.reading);
     const auto account = accounts_.find(card.reading->uuid);
     if (account == accounts_.end()) continue;
     card.foreign = account->second.foreign();

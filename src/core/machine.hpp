@@ -11,7 +11,9 @@ namespace gpuherd::core {
 /// The books of this machine: what the driver last said, and what each running job was promised.
 class Machine {
  public:
-  Machine(int cpus, Bytes mem) : cpus_(cpus), mem_(mem) {}
+  Machine(int cpus, Bytes mem, Quota quota = {}) : cpus_(cpus), mem_(mem), quota_(quota) {}
+
+  void set_queues(std::shared_ptr<const Queues> queues) { queues_ = std::move(queues); }
 
   void occupy(JobId job, Demand demand, std::vector<Grant> gpus);
   /// Changes what a running job is promised on the cards that it has.
@@ -28,6 +30,7 @@ class Machine {
 
   /// It points into the last reading, so it must not be kept.
   [[nodiscard]] Resources resources() const;
+  [[nodiscard]] const Queues& queues() const { return *queues_; }
   [[nodiscard]] const Driver& driver() const { return reading_.driver; }
   [[nodiscard]] std::optional<Bytes> available_ram() const { return reading_.available_ram; }
 
@@ -50,6 +53,8 @@ class Machine {
 
   int cpus_;
   Bytes mem_;
+  Quota quota_;
+  std::shared_ptr<const Queues> queues_;
   Reading reading_;
   std::map<JobId, Holding> holdings_;
   std::map<std::string, CardAccount> accounts_;  ///< By UUID.

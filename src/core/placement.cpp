@@ -4,6 +4,8 @@
 #include <limits>
 #include <tuple>
 
+#include "core/quota.hpp"
+
 namespace gpuherd::core {
 namespace {
 
@@ -164,6 +166,7 @@ std::variant<std::vector<Grant>, Wait> place_on_cards(const Resources& resources
   if (blocked.fitting < demand.gpus) return blocked;
 
   std::ranges::sort(fitting, {}, [&](const Card* card) { return preference(card, demand); });
+  if (std::optional<Wait> wait = keep_to_quota(resources, demand, fitting)) return std::move(*wait);
   return grants_of(choose(fitting, static_cast<std::size_t>(demand.gpus)), demand, largest);
 }
 
@@ -173,6 +176,7 @@ std::optional<Rejection> check_card(const Card& card, const Demand& demand) {
   const CardReading& reading = *card.reading;
   if (reading.fault || reading.unusable)
     return card::OutOfService{reading.fault ? *reading.fault : *reading.unusable};
+  if (card.drained) return card::Drained{};
   if (reading.capacity && *reading.capacity <= demand.outgrew) return card::Outgrown{*reading.capacity};
   if (auto rejection = check_tenants(card, demand)) return rejection;
   if (reading.exclusive && card.foreign.has_context) return card::Exclusive{card.foreign};
@@ -183,6 +187,7 @@ std::optional<Rejection> check_card(const Card& card, const Demand& demand) {
 
 std::variant<std::vector<Grant>, Wait> place(const Resources& resources, const Demand& demand,
                                              const Gate& gate) {
+  if (std::optional<Wait> wait = check_queue(resources, demand)) return std::move(*wait);
   std::variant<std::vector<Grant>, Wait> placed = place_on_cards(resources, demand, gate);
   if (std::holds_alternative<Wait>(placed)) return placed;
   if (const int free = std::max(resources.cpus - resources.cpus_taken, 0); demand.cpus > free) {
@@ -198,12 +203,13 @@ std::variant<std::vector<Grant>, Wait> place(const Resources& resources, const D
 
 std::optional<std::vector<Grant>> room_to_keep(const Resources& resources, const Demand& demand) {
   if (demand.cpus > resources.cpus || demand.mem > resources.mem) return std::nullopt;
+  if (check_queue(resources, demand) || !quota_could_allow(resources, demand)) return std::nullopt;
   if (demand.gpus > 0 && resources.driver.state != DriverState::ok) return std::nullopt;
 
   const Bytes largest = resources.largest_card(demand);
   Cards candidates;
   for (const Card& card : resources.cards) {
-    Card emptied{.reading = card.reading, .foreign = card.foreign};
+    Card emptied{.reading = card.reading, .foreign = card.foreign, .drained = card.drained};
     emptied.foreign.memory -= std::exchange(emptied.foreign.releasing, {});
     if (may_use(demand, *card.reading) && !check_card(emptied, fitted(demand, emptied, largest)))
       candidates.push_back(&card);
@@ -215,6 +221,8 @@ std::optional<std::vector<Grant>> room_to_keep(const Resources& resources, const
                       std::ranges::any_of(card->tenants, &Tenant::waiting), card->tenants.size(),
                       -card->free().value_or(Bytes{}).count);
   });
+  // At the quota, only a card that our jobs give up is of any use.
+  static_cast<void>(keep_to_quota(resources, demand, candidates));
   candidates.resize(static_cast<std::size_t>(demand.gpus));
   std::vector<Grant> kept = grants_of(candidates, demand, largest);
   // An `auto` job may be refused any company, so only an empty card is sure to take it.

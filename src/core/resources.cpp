@@ -21,9 +21,13 @@ bool names(std::string_view id, const CardReading& card) {
   return card.uuid == id || lowercase(card.uuid).starts_with(lowercase(id));
 }
 
+bool names_any(const std::vector<std::string>& ids, const CardReading& card) {
+  return std::ranges::any_of(ids, [&](const std::string& id) { return names(id, card); });
+}
+
 bool may_use(const Demand& demand, const CardReading& card) {
-  return demand.gpu_ids.empty() ||
-         std::ranges::any_of(demand.gpu_ids, [&](const std::string& id) { return names(id, card); });
+  return (demand.gpu_ids.empty() || names_any(demand.gpu_ids, card)) &&
+         (demand.queue_gpu_ids.empty() || names_any(demand.queue_gpu_ids, card));
 }
 
 std::string to_string(const Stranger& stranger) {
@@ -69,6 +73,11 @@ const Card* Resources::card(const std::string& uuid) const {
 void Resources::take(JobId job, const Demand& demand, const std::vector<Grant>& gpus, bool waiting) {
   cpus_taken += demand.cpus;
   mem_taken += demand.mem;
+  if (waiting) {
+    queue_loads[demand.queue].kept_for.push_back(job);
+  } else {
+    ++queue_loads[demand.queue].running;
+  }
   if (spare_ram && demand.outlook && !waiting) spare_ram = excess(*spare_ram, demand.outlook->habits.ram);
   if (waiting && !kept_for && (demand.cpus > 0 || demand.mem > Bytes{})) kept_for = job;
   for (const Grant& grant : gpus) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -12,10 +13,14 @@
 
 namespace gpuherd::core {
 
+struct Queues;
+
 /// What one job needs. Jobs with equal demands wait for the same reason.
 struct Demand {
   int gpus = 0;
   std::vector<std::string> gpu_ids;
+  std::string queue;
+  std::vector<std::string> queue_gpu_ids;  ///< A card must be in both lists. An empty one allows any.
   Vram vram;
   bool use_busy_gpus = false;
   int cpus = 0;
@@ -42,6 +47,7 @@ Demand demand_of(const Needs& needs);
 
 /// Whether `id`, a label or the start of a UUID, names `card`. What names a card names all its MIG instances.
 bool names(std::string_view id, const CardReading& card);
+bool names_any(const std::vector<std::string>& ids, const CardReading& card);
 bool may_use(const Demand& demand, const CardReading& card);
 
 struct Tenant {
@@ -87,10 +93,22 @@ struct Card {
   const CardReading* reading = nullptr;
   ForeignUse foreign;
   std::vector<Tenant> tenants;
+  bool drained = false;
 
   /// What a new job could reserve. Unknown if the card's size is.
   [[nodiscard]] std::optional<Bytes> free() const;
   [[nodiscard]] const Tenant* tenant(JobId job) const;
+};
+
+/// The settings that leave cards to colleagues who do not use gpuherd.
+struct Quota {
+  std::optional<int> max_gpus;
+  int keep_free = 0;
+};
+
+struct QueueLoad {
+  int running = 0;
+  std::vector<JobId> kept_for;  ///< The waiting jobs for which one of its places is being kept.
 };
 
 struct Resources {
@@ -105,6 +123,9 @@ struct Resources {
   std::optional<Bytes> spare_ram;
   const LedgerReading* ledger = nullptr;
   Instant last_release;  ///< When a job of ours last gave up a card.
+  Quota quota;
+  std::shared_ptr<const Queues> queues;
+  std::map<std::string, QueueLoad, std::less<>> queue_loads;
 
   /// The size of the largest card that could ever take a job with `demand`.
   [[nodiscard]] Bytes largest_card(const Demand& demand) const;

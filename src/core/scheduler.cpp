@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/queue.hpp"
+#include "core/quota.hpp"
 #include "core/sweep_spec.hpp"
 
 namespace gpuherd::core {
@@ -18,7 +20,9 @@ std::optional<Bytes> room_for(const Demand& demand, const Resources& resources) 
 }  // namespace
 
 Scheduler::Scheduler(const Config& config)
-    : config_(config), last_job_(config.last_job), machine_(config.cpus, config.mem) {}
+    : config_(config), last_job_(config.last_job), machine_(config.cpus, config.mem, config.quota) {
+  machine_.set_queues(std::make_shared<const Queues>());
+}
 
 Effects Scheduler::handle(Event event, Moment now) {
   now_ = now;
@@ -114,10 +118,16 @@ Resources Scheduler::resources() const {
   return all;
 }
 
+Demand Scheduler::stated_demand(const Job& job) const {
+  Demand demand = config_.executor_picks_cards ? Demand() : demand_of(job.request.needs);
+  confine(demand, queue_of(job.request), machine_.queues());
+  return demand;
+}
+
 Demand Scheduler::demand_for(const LiveJob& live) {
   const Job& job = live.job;
-  if (config_.executor_picks_cards) return {};
-  Demand demand = demand_of(job.request.needs);
+  Demand demand = stated_demand(job);
+  if (config_.executor_picks_cards) return demand;
   demand.ran_out_in = live.ran_out_in.value_or(Bytes{});
   if (job.retries_used > 0) {
     for (const Attempt& attempt : job.attempts)

@@ -36,6 +36,7 @@ class Scheduler {
     Duration sample_interval = 1s;
     Duration idle_after = 10min;
     bool cap = true;
+    Quota quota;
     bool executor_picks_cards = false;  ///< As Slurm does. Jobs then take nothing of this machine.
     JobId last_job{};                   ///< The highest id ever given.
   };
@@ -129,6 +130,8 @@ class Scheduler {
   [[nodiscard]] Resources resources() const;
   [[nodiscard]] std::optional<std::string> obstacle() const;
   [[nodiscard]] Demand demand_for(const LiveJob& live);
+  /// What its options and its queue say, with nothing learned.
+  [[nodiscard]] Demand stated_demand(const Job& job) const;
 
   // scheduler_jobs.cpp
   void on(event::Admitted admitted);
@@ -143,6 +146,7 @@ class Scheduler {
   void on(event::LookedUp found);
   LiveJob* find(JobId id);
   void admit(Job job);
+  void change_queues(std::shared_ptr<const Queues> queues);
   void track_dependencies(LiveJob& live);
   void release_dependents();
   void line_up(LiveJob& live);

@@ -43,6 +43,7 @@ Scheduler::LiveJob* Scheduler::find_running(JobId id) {
 }
 
 void Scheduler::on(event::Admitted admitted) {
+  if (admitted.queues) change_queues(std::move(admitted.queues));
   for (Sweep& sweep : admitted.sweeps) {
     // A sweep that is still live here is newer than any copy from the store.
     const SweepId id = sweep.id;
@@ -50,6 +51,15 @@ void Scheduler::on(event::Admitted admitted) {
     effects_.emplace_back(effect::SaveSweep{live->second.sweep});
   }
   for (Job& job : admitted.jobs) admit(std::move(job));
+}
+
+/// A demand holds its queue's cards, so each waiting job takes its place anew. It keeps its age.
+void Scheduler::change_queues(std::shared_ptr<const Queues> queues) {
+  machine_.set_queues(std::move(queues));
+  for (auto& [id, live] : jobs_) {
+    live.prospect.reset();
+    if (live.ticket) line_up(live);
+  }
 }
 
 void Scheduler::admit(Job job) {
@@ -153,7 +163,9 @@ void Scheduler::on(event::AmendJob amend) {
   LiveJob* live = find(amend.job);
   if (live == nullptr || live->job.state != JobState::waiting) return;
   const bool same_dependencies = amend.request.after == live->job.request.after;
-  const bool same_needs = amend.request.needs == live->job.request.needs;
+  const bool same_needs =
+      amend.request.needs == live->job.request.needs && amend.request.queue == live->job.request.queue;
+  live->job.own_options = std::move(amend.own_options);
   live->job.request = std::move(amend.request);
   if (!same_needs) {
     live->prospect.reset();

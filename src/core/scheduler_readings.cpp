@@ -142,7 +142,7 @@ Evidence Scheduler::evidence_on(const LiveJob& live, const Outcome& outcome) con
           .crowd = live.running->watch.crowd(),
           .peak = std::max(attempt.peak_vram, outcome.cap ? std::optional(outcome.cap->peak) : std::nullopt),
           .may_have_missed_neighbours = live.running->watch.adopted() && !attempt.gpus[0].whole,
-          .largest_card = machine_.resources().largest_card(demand_of(live.job.request.needs))};
+          .largest_card = machine_.resources().largest_card(stated_demand(live.job))};
 }
 
 }  // namespace gpuherd::core

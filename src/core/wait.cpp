@@ -64,6 +64,7 @@ std::string predicate(const Rejection& rejection) {
   return match(
       rejection,  //
       [](const card::OutOfService& card) { return "is out of service: " + card.why; },
+      [](const card::Drained&) { return std::string("is drained"); },
       [](const card::Held& held) { return "is held by " + named("job", held.by); },
       [](const card::Kept& kept) { return strfmt("is kept for job {}, which has waited long", kept.job); },
       [](const card::Leased& card) {
@@ -142,6 +143,14 @@ std::string keeping(std::optional<JobId> job) {
   return job ? strfmt(", with room kept for job {}, which has waited long", *job) : "";
 }
 
+std::string drained_message(const wait::Drained& wait) {
+  if (wait.gpus.empty())
+    return strfmt("waits for queue {0}, which is drained; `gpuherd undrain {0}` opens it", wait.queue);
+  const bool one = wait.gpus.size() == 1;
+  return strfmt("waits for {}, which {} drained; `gpuherd undrain {}` puts {} back", named("GPU", wait.gpus),
+                one ? "is" : "are", wait.gpus.front(), one ? "it" : "the first");
+}
+
 }  // namespace
 
 bool wait::Gpus::is_declined() const {
@@ -152,8 +161,8 @@ bool wait::Gpus::is_declined() const {
 
 std::span<const std::string_view> wait_reasons() {
   static constexpr std::array<std::string_view, std::variant_size_v<Wait>> reasons{
-      "starting", "paused", "after", "sweep", "obstacle",  "driver",
-      "gpus",     "cpus",   "mem",   "mem",   "preempting"};
+      "starting", "paused", "after",      "sweep",    "obstacle", "driver", "gpus",     "cpus",
+      "mem",      "mem",    "preempting", "no-queue", "drained",  "queue",  "max-gpus", "keep-free"};
   return reasons;
 }
 
@@ -174,6 +183,26 @@ std::string message_of(const Wait& wait) {
                       room.jobs.size() == 1 ? "is" : "are");
       },
       [](const wait::Obstacle& obstacle) { return "cannot start: " + obstacle.why; },
+      [](const wait::NoQueue& gone) {
+        return strfmt(
+            "is in queue {}, which was removed; add that again, or move it with `gpuherd set --queue`",
+            gone.queue);
+      },
+      [](const wait::Drained& drained) { return drained_message(drained); },
+      [](const wait::QueueFull& full) {
+        return strfmt("waits its turn in queue {}, which runs {} at a time and has {}{}", full.queue,
+                      counted(full.limit, "job"), full.running, keeping(full.kept_for));
+      },
+      [](const wait::MaxGpus& most) {
+        return strfmt("needs {}; the setting max_gpus allows {}, and jobs hold {}{}",
+                      counted(most.wanted, "GPU"), most.limit, most.held, keeping(most.kept_for));
+      },
+      [](const wait::KeepFree& spare) {
+        return strfmt("needs {}; {} free, and the setting keep_free leaves {} to others{}",
+                      counted(spare.wanted, "GPU"),
+                      strfmt("{} {}", spare.free, spare.free == 1 ? "is" : "are"), spare.limit,
+                      keeping(spare.kept_for));
+      },
       [](const wait::NoDriver& none) { return "needs a GPU; " + none.driver.message; },
       [](const wait::Gpus& gpus) { return gpus_message(gpus); },
       [](const wait::Cpus& cpus) {

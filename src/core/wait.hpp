@@ -18,6 +18,7 @@ namespace card {
 struct OutOfService {
   std::string why;
 };
+struct Drained {};
 struct Held {
   std::vector<JobId> by;
 };
@@ -77,8 +78,8 @@ struct NoGain {
 
 }  // namespace card
 
-using Rejection = std::variant<card::OutOfService, card::Held, card::Kept, card::Releasing, card::TooSmall,
-                               card::SizeUnknown, card::NoRoom, card::Busy, card::Exclusive,
+using Rejection = std::variant<card::OutOfService, card::Drained, card::Held, card::Kept, card::Releasing,
+                               card::TooSmall, card::SizeUnknown, card::NoRoom, card::Busy, card::Exclusive,
                                card::AtTrialLimit, card::Outgrown, card::NoGain, card::Leased, card::Owed>;
 
 namespace wait {
@@ -101,6 +102,33 @@ struct Preempting {
 /// No job can start, as when the disk is full.
 struct Obstacle {
   std::string why;
+};
+/// Its queue was removed while the job was on its way in.
+struct NoQueue {
+  std::string queue;
+};
+/// Its queue is drained, or else so many of its cards that the rest are too few.
+struct Drained {
+  std::string queue;
+  std::vector<Label> gpus;
+};
+struct QueueFull {
+  std::string queue;
+  int limit;
+  int running;
+  std::optional<JobId> kept_for;
+};
+struct MaxGpus {
+  int wanted;
+  int limit;
+  int held;
+  std::optional<JobId> kept_for;
+};
+struct KeepFree {
+  int wanted;
+  int limit;
+  int free;
+  std::optional<JobId> kept_for;
 };
 struct NoDriver {
   Driver driver;
@@ -137,7 +165,8 @@ struct Ram {
 }  // namespace wait
 
 using Wait = std::variant<wait::Starting, wait::Paused, wait::After, wait::Turn, wait::Obstacle,
-                          wait::NoDriver, wait::Gpus, wait::Cpus, wait::Mem, wait::Ram, wait::Preempting>;
+                          wait::NoDriver, wait::Gpus, wait::Cpus, wait::Mem, wait::Ram, wait::Preempting,
+                          wait::NoQueue, wait::Drained, wait::QueueFull, wait::MaxGpus, wait::KeepFree>;
 
 /// One word for scripts.
 std::string_view reason_of(const Wait& wait);

@@ -4,6 +4,7 @@
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "core/admission.hpp"
+#include "core/queue.hpp"
 #include "daemon/job_paths.hpp"
 
 namespace gpuherd::daemon {
@@ -56,13 +57,15 @@ Task<Json> Call::commit(const Change& change) {
     if (!idempotency_key.empty()) store.add_receipt(idempotency_key, json_text(answer), wall_now());
   };
   co_await visit_store(&store::Worker::transact, once);
-  if (!admitted.jobs.empty() || !admitted.sweeps.empty()) engine.admit(std::move(admitted));
+  if (!admitted.jobs.empty() || !admitted.sweeps.empty() || admitted.queues)
+    engine.admit(std::move(admitted));
   co_return answer;
 }
 
-Task<Needs> Call::settle(const Needs& needs, const Context& caller) {
-  if (needs.gpus != 0) co_await fresh_reading();
-  co_return need(settle_needs(needs, caller, engine.scheduler().machine().resources()));
+Task<Needs> Call::settle(const Request& request, const Context& caller) {
+  if (request.needs.gpus != 0) co_await fresh_reading();
+  co_return need(
+      settle_needs(request.needs, caller, engine.scheduler().machine().resources(), queue_of(request)));
 }
 
 Task<std::vector<Target>> Call::targets() {

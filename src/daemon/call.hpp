@@ -57,8 +57,8 @@ class Call {
     return Suspend([this](auto resume) { engine.after_fresh_reading(resume); });
   }
 
-  /// Applies this machine's defaults to a request, and refuses one that can never be met.
-  Task<core::Needs> settle(const core::Needs& needs, const core::Context& caller);
+  /// Applies this machine's defaults to a request's needs, and refuses what its queue can never meet.
+  Task<core::Needs> settle(const core::Request& request, const core::Context& caller);
 
   /// The body's `ids`, each once; with `all`, every live sweep and every unfinished job outside one.
   /// Refuses an id that names nothing.

@@ -71,6 +71,7 @@ Result<std::unique_ptr<Engine>> Engine::open(Loop& loop, const Home& home,
                                             .sample_interval = settings.sample_interval,
                                             .idle_after = settings.idle_after,
                                             .cap = settings.cap,
+                                            .quota = {settings.max_gpus, settings.keep_free},
                                             .executor_picks_cards = self.executor_->picks_cards(),
                                             .last_job = last_job});
   return engine;

@@ -58,6 +58,14 @@ Task<Json> set(Call& call);
 // routes_clean.cpp: old logs and snapshots.
 Task<Json> clean(Call& call);
 
+// routes_queues.cpp: named queues, and what is drained.
+Task<Json> list_queues(Call& call);
+Task<Json> add_queue(Call& call);
+Task<Json> change_queue(Call& call);
+Task<Json> remove_queue(Call& call);
+Task<Json> drain(Call& call);
+Task<Json> undrain(Call& call);
+
 // routes_monitor.cpp: for other programs to follow.
 Task<HttpReply> events(Call& call);
 Task<HttpReply> metrics(Call& call);

@@ -226,7 +226,7 @@ Task<Json> set(Call& call) {
     if (id == nullptr) continue;
     Request request = amended(call, *id, options);
     const Job job = waiting_job(call, *id, "changed");
-    if (request.needs != job.request.needs) request.needs = co_await call.settle(request.needs, *job.context);
+    if (request.needs != job.request.needs) request.needs = co_await call.settle(request, *job.context);
     co_await call.read([&](store::Store& store) { return check_dependencies(store, request), true; });
     events.emplace_back(event::AmendJob{*id, std::move(request)});
   }

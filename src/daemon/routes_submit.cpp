@@ -67,7 +67,7 @@ Task<Json> submit_jobs(Call& call) {
   if (!model.client.empty() && commands.size() > 1) throw Refusal{bad_input("a `client` runs one command")};
   model.context = std::make_shared<const Context>(need(context_from(call.body.at("context"))));
   need(set_options(model.request, need(options_from(call.body.value("options", Json::object())))));
-  model.request.needs = co_await call.settle(model.request.needs, *model.context);
+  model.request.needs = co_await call.settle(model.request, *model.context);
   model.submitted_at = wall_now();
 
   std::vector<Job> jobs(commands.size(), model);
@@ -83,7 +83,7 @@ Task<Json> submit_sweep(Call& call) {
   SweepSpec spec = need(sweep_spec_from(call.body.at("spec")));
   const auto context = std::make_shared<const Context>(need(context_from(call.body.at("context"))));
   const bool gpus_stated = spec.request.needs.gpus.has_value();
-  spec.request.needs = co_await call.settle(spec.request.needs, *context);
+  spec.request.needs = co_await call.settle(spec.request, *context);
 
   Sweep sweep = new_sweep(std::move(spec), context, gpus_stated, wall_now());
   const Call::Change add = [&](store::Store& store, event::Admitted& admitted) {
@@ -102,7 +102,7 @@ Task<Json> replay(Call& call) {
   std::vector<Job> jobs(1, replay_of(original));
   Job& job = jobs.front();
   job.client = client_socket(call);
-  job.request.needs = co_await call.settle(job.request.needs, *job.context);
+  job.request.needs = co_await call.settle(job.request, *job.context);
   job.submitted_at = wall_now();
   job.id = call.engine.new_job_id();
   const std::string dir = call.engine.spool().job_folder(number(job.id));

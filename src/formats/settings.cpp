@@ -12,6 +12,7 @@ namespace {
 
 constexpr Duration min_sample_interval = 10ms;
 constexpr int max_cpus = 1'000'000;
+constexpr int max_cards = 1024;
 
 void read_duration(const Field& field, Duration least, Duration& setting) {
   const std::optional<std::string> text = field.text();
@@ -55,7 +56,7 @@ struct Setting {
   void (*read)(const Field&, Settings&);
 };
 
-constexpr std::array<Setting, 10> known_settings{{
+constexpr auto known_settings = std::to_array<Setting>({
     {"sample_interval", "GPUHERD_SAMPLE_INTERVAL",
      [](const Field& field, Settings& to) { read_duration(field, min_sample_interval, to.sample_interval); }},
     {"kill_grace", "GPUHERD_KILL_GRACE",
@@ -64,6 +65,10 @@ constexpr std::array<Setting, 10> known_settings{{
      [](const Field& field, Settings& to) { read_duration(field, 1ms, to.idle_after); }},
     {"cpus", "GPUHERD_CPUS", [](const Field& field, Settings& to) { to.cpus = field.count(1, max_cpus); }},
     {"cap", "GPUHERD_CAP", [](const Field& field, Settings& to) { to.cap = field.flag().value_or(true); }},
+    {"max_gpus", "GPUHERD_MAX_GPUS",
+     [](const Field& field, Settings& to) { to.max_gpus = field.count(1, max_cards); }},
+    {"keep_free", "GPUHERD_KEEP_FREE",
+     [](const Field& field, Settings& to) { to.keep_free = field.count(0, max_cards).value_or(0); }},
     {"ledger", "GPUHERD_LEDGER", read_ledger},
     {"notify", "GPUHERD_NOTIFY", read_notify},
     {"notify_on", "GPUHERD_NOTIFY_ON", read_notify_on},
@@ -71,7 +76,7 @@ constexpr std::array<Setting, 10> known_settings{{
      [](const Field& field, Settings& to) { to.notify.trials = field.flag().value_or(false); }},
     {"notify_timeout", "GPUHERD_NOTIFY_TIMEOUT",
      [](const Field& field, Settings& to) { read_duration(field, 1ms, to.notify.timeout); }},
-}};
+});
 
 void read_settings_file(const std::string& path, Settings& settings, Report& report) {
   const Result<std::string> text = read_document_text(path);

@@ -26,6 +26,8 @@ struct Settings {
   std::optional<int> cpus;            ///< The core budget. Unset: the cores that the daemon may use.
   bool cap = true;                    ///< Whether jobs that share a card are held to their share.
   std::optional<std::string> ledger;  ///< The folder where accounts share leases.
+  std::optional<int> max_gpus;        ///< The most cards that this account's jobs hold at once.
+  int keep_free = 0;                  ///< How many free cards no job takes.
   NotifySettings notify;
   /// `docker`, `podman`, or the whole path of either. Empty: whichever is installed.
   std::string container_engine;

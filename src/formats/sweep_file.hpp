@@ -15,6 +15,7 @@ struct SweepFile {
   bool seed_stated = false;  ///< If not, the caller draws one.
   std::string folder;        ///< Where trials run: absolute, or empty for the caller's folder.
   std::vector<std::string> warnings;
+  std::vector<std::string> own_options;  ///< The keys of the job options that it states.
 };
 
 /// What the command line gives in place of the file's own, which may then be missing.

@@ -11,6 +11,10 @@
 #include "store/leaders.hpp"
 #include "store/sqlite.hpp"
 
+namespace gpuherd::core {
+struct Queues;
+}
+
 namespace gpuherd::store {
 
 struct SweepSummary {
@@ -82,6 +86,9 @@ class Store {
 
   /// Those of unfinished jobs and live sweeps.
   std::vector<std::shared_ptr<const core::Context>> contexts_in_use();
+
+  core::Queues queues();
+  void save(const core::Queues& queues);
 
   /// Old lessons make way for new ones.
   void remember(core::FamilyId family, const core::Lesson& lesson);
