@@ -35,8 +35,12 @@ void add_distinctions(Json& views) {
   std::vector<core::Namesake> jobs;
   jobs.reserve(views.size());
   for (const Json& view : views) jobs.push_back({view.at("name").get<std::string>(), terms_of(view)});
-  for (std::size_t at = 0; const std::string& text : core::distinctions(jobs))
-    views[at++]["distinction"] = text_or_null(text);
+  for (std::size_t at = 0; const std::string& text : core::distinctions(jobs)) {
+    Json& view = views[at++];
+    const std::optional<int> index = optional_member<int>(view, "array_index");
+    view["distinction"] =
+        text_or_null(index ? strfmt("[{}]{}{}", *index, text.empty() ? "" : " ", text) : text);
+  }
 }
 
 }  // namespace gpuherd::api

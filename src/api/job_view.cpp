@@ -9,13 +9,18 @@ namespace {
 
 using namespace core;
 
+Json preemptor_view(const Attempt& attempt) {
+  return attempt.preempted_by ? Json(number(*attempt.preempted_by)) : Json();
+}
+
 Json attempt_view(const Attempt& attempt, std::string log) {
-  Object view(10);
+  Object view(11);
   view.add("gpus", indices_view(attempt.gpus));
   view.add("started_at", time_view(attempt.started_at));
   view.add("ended_at", time_view(attempt.ended_at));
   view.add("verdict", verdict_view(attempt.verdict));
   view.add("message", text_or_null(attempt.message));
+  view.add("preempted_by", preemptor_view(attempt));
   view.add("exit_code", or_null(attempt.exit_code));
   view.add("signal", or_null(attempt.signal));
   view.add("peak_vram_bytes", or_null(attempt.peak_vram));
@@ -123,6 +128,7 @@ Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
   view.add("folder", os_string_json(job.context->folder));
   view.add("queue", "default");
   view.add("options", options_json(options_of(job.request)));
+  view.add("array_index", or_null(job.array_index));
   add_trial(view, job);
   add_reports(view, job);
   view.add("objectives", job.trial ? objectives_view(job) : Json());
@@ -133,6 +139,8 @@ Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
                                  : Json());
   view.add("waiting",
            waiting ? Json{{"reason", reason_of(status.wait)}, {"message", message_of(status.wait)}} : Json());
+  view.add("preempted_by",
+           job.attempts.empty() || has_ended(job.state) ? Json() : preemptor_view(job.attempts.back()));
   view.add("suspended", status.suspended);
   view.add("utilization", or_null(status.utilization));
   view.add("time_left_seconds", estimate_view(status.time_left));

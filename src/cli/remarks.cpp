@@ -40,11 +40,20 @@ std::string suspension_text(const Json& job) {
                 cards_text(job));
 }
 
+std::string preemption_text(const Json& job) {
+  const std::optional<std::int64_t> by = optional_member<std::int64_t>(job, "preempted_by");
+  return by ? strfmt("{} way to job {}", job.at("state") == "running" ? "is giving" : "gave", *by) : "";
+}
+
 std::vector<std::string> incident_lines(const Json& job) {
   std::vector<std::string> lines;
   const Json& attempts = job.at("attempts");
   for (std::size_t number = 1; number <= attempts.size(); ++number) {
     const Json& attempt = attempts[number - 1];
+    if (const auto by = optional_member<std::int64_t>(attempt, "preempted_by")) {
+      lines.push_back(strfmt("{} gives way to job {} in attempt {}, and is queued again",
+                             id_phrase(job.at("id")), *by, number));
+    }
     if (attempt.at("verdict") != "crowded-out" || (number == attempts.size() && has_ended(job))) continue;
     lines.push_back(strfmt("{} was crowded out in attempt {}: {}", id_phrase(job.at("id")), number,
                            text_at(attempt, "message")));

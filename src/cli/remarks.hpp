@@ -24,6 +24,9 @@ bool is_suspended(const Json& job);
 /// Why the job is suspended, or empty if it is not.
 std::string suspension_text(const Json& job);
 
+/// "is giving way to job 5", or "gave way to job 5" while it waits to run again. Otherwise empty.
+std::string preemption_text(const Json& job);
+
 /// A line for each finding, and for each attempt that was crowded out and is not the job's last word.
 /// No line ever changes, so whoever watches a job can tell the new ones by their text.
 std::vector<std::string> incident_lines(const Json& job);

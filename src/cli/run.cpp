@@ -59,7 +59,9 @@ Result<Ending> serve(const api::Client& client, const std::string& route, Json b
                          [&] { event = foreground->wait(told.empty() ? settling_time : poll_interval); });
     if (event == Event::interrupted) return cancel(client, id, foreground->interrupting_signal());
     // Whoever interrupted an attempt wants no retry. None can run meanwhile, since we lend it no streams.
-    if (foreground->asked_to_leave() && job.at("options").contains("retries")) return cancel(client, id, 0);
+    const bool may_run_again =
+        job.at("options").contains("retries") || job.at("options").contains("preemptible");
+    if (foreground->asked_to_leave() && may_run_again) return cancel(client, id, 0);
     if (event != Event::timed_out) GPUHERD_TRY(client.wait({{"ids", Json::array({id})}}, settling_time));
   }
 }

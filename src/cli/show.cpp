@@ -98,6 +98,7 @@ void describe_job(Sheet& sheet, const Json& job) {
   describe_state(sheet, job);
   sheet.add_prose("Reason", text_at(job.at("waiting"), "message"));
   if (is_suspended(job)) sheet.add_prose("Reason", suspension_text(job));
+  sheet.add_prose("Preempted", preemption_text(job));
   sheet.add_prose(job.at("verdict").is_null() ? "Message" : "Verdict", outcome_text(job));
   sheet.add("Exit", exit_text(job));
   for (const Json& note : job.at("notes")) sheet.add_prose("Note", note.get<std::string>());
@@ -106,6 +107,8 @@ void describe_job(Sheet& sheet, const Json& job) {
   sheet.add_verbatim("Command", pasteable_command(job.at("command")));
   sheet.add("Folder", text_at(job, "folder"));
   sheet.add("Options", options_text(job.at("options")));
+  if (const auto index = optional_member<int>(job, "array_index"))
+    sheet.add("Array index", std::to_string(*index));
   sheet.add("Sweep", text_at(job, "sweep"));
   sheet.add_prose("Parameters", pairs_text(job.at("params"), true));
   describe_result(sheet, job);

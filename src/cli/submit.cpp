@@ -13,6 +13,7 @@
 #include "cli/operands.hpp"
 #include "cli/queries.hpp"
 #include "cli/submission.hpp"
+#include "core/array.hpp"
 
 namespace gpuherd::cli {
 namespace {
@@ -32,10 +33,19 @@ Result<Commands> commands_of(const Arguments& arguments) {
   return bad_input("{} is larger than {}; submit it in parts", source, Bytes{max_list_bytes});
 }
 
+Status check_array(const Arguments& arguments) {
+  const std::optional<std::string> array = arguments.value("array");
+  if (!array) return {};
+  if (arguments.has("from")) return bad_input("give either --from or --array, not both");
+  const Result<std::vector<int>> indices = core::parse_array(*array);
+  if (!indices) return bad_input("--array: {}", indices.error().message);
+  return {};
+}
+
 Status print_queued(const api::Client& client, const Json& ids, const Arguments& arguments) {
   if (arguments.json()) {
     const Json jobs = GPUHERD_TRY(fetch_each(client, ids));
-    return print_json(arguments.has("from") ? jobs : jobs.at(0));
+    return print_json(arguments.has("from") || arguments.has("array") ? jobs : jobs.at(0));
   }
   std::string lines;
   for (const Json& id : ids) lines += id_text(id) + '\n';
@@ -45,8 +55,10 @@ Status print_queued(const api::Client& client, const Json& ids, const Arguments&
 Result<int> submit(const Arguments& arguments) {
   // Checked first, so that a wrong flag does not wait for standard input.
   GPUHERD_TRY(job_options(arguments));
+  GPUHERD_TRY(check_array(arguments));
   const Commands commands = GPUHERD_TRY(commands_of(arguments));
-  const Json body = GPUHERD_TRY(submission(commands, arguments));
+  Json body = GPUHERD_TRY(submission(commands, arguments));
+  if (const auto array = arguments.value("array")) body["array"] = *array;
   const api::Client client = GPUHERD_TRY(api::Client::open());
   const Json ids = GPUHERD_TRY(client.post("/v1/jobs", body)).at("ids");
 
@@ -62,15 +74,15 @@ Result<int> submit(const Arguments& arguments) {
 }  // namespace
 
 Command submit_command() {
-  return {
-      .name = "submit",
-      .usage = "[OPTIONS] [--] COMMAND...",
-      .summary = "Queue a job, and print its id",
-      .examples = {"gpuherd submit --vram 6G -- python eval.py", "gpuherd submit --from commands.txt"},
-      .operands = Operands::command,
-      .flags = with_job_flags({{"from", "FILE", "Queue each line as a shell command (-: standard input)"}}),
-      .unbuilt_flags = unbuilt_job_flags(),
-      .run = submit};
+  return {.name = "submit",
+          .usage = "[OPTIONS] [--] COMMAND...",
+          .summary = "Queue a job, and print its id",
+          .examples = {"gpuherd submit --vram 6G -- python eval.py", "gpuherd submit --from commands.txt"},
+          .operands = Operands::command,
+          .flags = with_job_flags({{"from", "FILE", "Queue each line as a shell command (-: standard input)"},
+                                   {"array", "0-9", "Queue one job for each GPUHERD_ARRAY_INDEX"}}),
+          .unbuilt_flags = unbuilt_job_flags(),
+          .run = submit};
 }
 
 }  // namespace gpuherd::cli

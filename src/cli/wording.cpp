@@ -65,7 +65,9 @@ std::string status_text(const Json& job) {
 }
 
 /// Findings come first, since a narrow screen cuts the end off.
-std::string note_cell(const Json& job) { return joined_if_any({findings_cell(job), status_text(job)}, "; "); }
+std::string note_cell(const Json& job) {
+  return joined_if_any({findings_cell(job), preemption_text(job), status_text(job)}, "; ");
+}
 
 }  // namespace
 

@@ -23,7 +23,8 @@ std::string line(std::string_view what, std::string_view why = "") {
 std::string subject(const Job& job) {
   const std::string name = job.request.name.empty() ? name_of(job.command) : job.request.name;
   const std::string trial = job.sweep() ? strfmt(", trial {} of {}", job.trial->number, *job.sweep()) : "";
-  return strfmt("Job {} ({}{})", job.id, clipped(name, max_shown_name_bytes), trial);
+  const std::string index = job.array_index ? strfmt(", index {}", *job.array_index) : "";
+  return strfmt("Job {} ({}{}{})", job.id, clipped(name, max_shown_name_bytes), trial, index);
 }
 
 std::string on_cards(const Attempt& attempt) {
@@ -94,6 +95,8 @@ std::string summary_of(JobNews news, const Job& job) {
   if (news.kind == News::job_started) return line(who + " started" + on_cards(job.attempts.back()));
   if (news.kind == News::job_requeued) {
     const Attempt& attempt = job.attempts.back();
+    if (attempt.preempted_by)
+      return line(strfmt("{} gave way to job {}, and will run again", who, *attempt.preempted_by));
     return line(strfmt("{} failed{}, and will run again", who, aside(attempt.verdict)), attempt.message);
   }
   if (news.kind == News::job_finding) {

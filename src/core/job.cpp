@@ -83,6 +83,9 @@ Job replay_of(const Job& job) {
   replay.request.needs.vram = {};
   replay.request.retries.reset();
   replay.request.after.clear();
+  replay.request.after_any.clear();
+  replay.request.preemptible = false;
+  replay.array_index = job.array_index;
   replay.notes.push_back(strfmt("A replay of job {}.", job.id));
   if (replay.trial) {
     replay.trial->replayed = true;

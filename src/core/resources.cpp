@@ -96,6 +96,7 @@ void Resources::take(JobId job, const Demand& demand, const std::vector<Grant>& 
 void Resources::give_back(JobId job, const Demand& demand) {
   cpus_taken -= demand.cpus;
   mem_taken -= demand.mem;
+  --queue_loads[demand.queue].running;
   for (Card& card : cards) std::erase_if(card.tenants, [&](const Tenant& it) { return it.job == job; });
 }
 

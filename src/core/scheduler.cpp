@@ -46,7 +46,7 @@ void Scheduler::start_jobs() {
   for (bool again = !obstacle(); again && !line_.empty();) {
     again = false;
     starting_.clear();
-    for (auto& [id, gpus] : line_.pass(resources(), now_.steady, gate())) {
+    for (auto& [id, gpus] : line_.pass(resources(), now_.steady, gate(), room_maker())) {
       // A card can change hands between any two readings, so a GPU job starts only as one arrives.
       if (!gpus.empty() && !(reading_fresh_ && machine_.settled(gpus))) {
         starting_.insert(id);
@@ -199,6 +199,8 @@ Wait Scheduler::wait_of(JobId id) const {
   if (!live.unmet.empty()) return wait::After{live.unmet};
   if (std::optional<std::string> why = obstacle()) return wait::Obstacle{std::move(*why)};
   if (live.retiring || starting_.contains(id)) return wait::Starting{};
+  if (const auto claim = claims_.find(id); live.ticket && claim != claims_.end() && !claim->second.empty())
+    return wait::Preempting{claim->second};
   if (live.ticket) return live.ticket->wait();
   if (!live.job.sweep()) return wait::Starting{};  // What its family has learned is being read.
   const Sweep& sweep = sweeps_.at(*live.job.sweep()).sweep;

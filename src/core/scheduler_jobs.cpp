@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/findings.hpp"
+#include "core/preemption.hpp"
 #include "core/scheduler.hpp"
 
 namespace gpuherd::core {
@@ -14,12 +15,21 @@ void record_end(Attempt& attempt, const Outcome& outcome, const Judgement& judge
   attempt.verdict = judgement.verdict;
   attempt.message = judgement.message;
   attempt.outgrew = judgement.outgrew;
+  if (judgement.state != JobState::waiting) attempt.preempted_by.reset();
   if (const auto* exit = std::get_if<Exit>(&outcome.how)) {
     attempt.exit_code = exit->code;
     attempt.signal = exit->signal;
   } else if (const auto* not_started = std::get_if<NotStarted>(&outcome.how)) {
     attempt.exit_code = not_started->code;
   }
+}
+
+std::vector<JobId> awaited_by(const Request& request) {
+  std::vector<JobId> ids = request.after;
+  ids.insert(ids.end(), request.after_any.begin(), request.after_any.end());
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  return ids;
 }
 
 /// Returns whether it is new.
@@ -76,6 +86,7 @@ void Scheduler::admit(Job job) {
     live.running->watch.mark_adopted();
     take_seats(live, demand, {});
     if (live.job.interruption) effects_.emplace_back(effect::Stop{id, live.job.attempt()});
+    resume_preemption(live.job);
   } else {
     track_dependencies(live);
   }
@@ -83,7 +94,7 @@ void Scheduler::admit(Job job) {
 }
 
 void Scheduler::track_dependencies(LiveJob& live) {
-  live.unmet = live.job.request.after;
+  live.unmet = awaited_by(live.job.request);
   for (const JobId earlier : live.unmet) {
     dependents_[earlier].push_back(live.job.id);
     if (!jobs_.contains(earlier)) effects_.emplace_back(effect::LookUp{earlier});
@@ -103,7 +114,7 @@ void Scheduler::release_dependents() {
     for (const JobId id : dependents.mapped()) {
       LiveJob* live = find(id);
       if (live == nullptr || std::erase(live->unmet, ended.job) == 0) continue;
-      if (ended.state == JobState::succeeded) {
+      if (ended.state == JobState::succeeded || std::ranges::count(live->job.request.after, ended.job) == 0) {
         live->waiting_since = now_.steady;
         line_up(*live);
         continue;
@@ -162,7 +173,8 @@ void Scheduler::on(event::PauseJob pause) {
 void Scheduler::on(event::AmendJob amend) {
   LiveJob* live = find(amend.job);
   if (live == nullptr || live->job.state != JobState::waiting) return;
-  const bool same_dependencies = amend.request.after == live->job.request.after;
+  const bool same_dependencies = amend.request.after == live->job.request.after &&
+                                 amend.request.after_any == live->job.request.after_any;
   const bool same_needs =
       amend.request.needs == live->job.request.needs && amend.request.queue == live->job.request.queue;
   live->job.own_options = std::move(amend.own_options);
@@ -197,6 +209,7 @@ void Scheduler::on(event::Reported reported) {
   if (live == nullptr || live->job.state != JobState::running) return;
   Job& job = live->job;
   job.reports = std::move(reported.reports);
+  inherit_objective(job);
   if (reported.curve.empty() || !job.sweep()) return;
   effects_.emplace_back(
       effect::Follow{*job.sweep(), job.trial->number, job.id, job.attempt(), std::move(reported.curve)});
@@ -213,6 +226,7 @@ void Scheduler::on(event::Ended ended) {
   if (live == nullptr) return;
   machine_.release(ended.job, now_.steady);
   leave_seats(*live);
+  inherit_objective(live->job);
 
   const bool had_gpus = !live->job.attempts.back().gpus.empty();
   reading_wanted_ |= had_gpus;
@@ -240,6 +254,10 @@ void Scheduler::conclude(LiveJob& live, const Outcome& outcome) {
     Attempt& attempt = job.attempts.back();
     const Watch& watch = live.running->watch;
     record_end(attempt, outcome, judgement);
+    if (attempt.preempted_by) {
+      attempt.objective = job.reports.objective;
+      live.waiting_since = now_.steady;
+    }
     attempt.peak_vram = evidence.peak;
     attempt.peak_ram =
         watch.host() ? std::max<std::optional<Bytes>>(outcome.peak_ram, watch.peak_ram()) : outcome.peak_ram;

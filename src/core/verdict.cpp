@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "core/missing_metric.hpp"
 #include "core/out_of_memory.hpp"
+#include "core/preemption.hpp"
 
 namespace gpuherd::core {
 namespace {
@@ -59,10 +60,17 @@ Judgement error(const Job& job, const Exit& exit, const Outcome& outcome) {
                        hint_for(job, outcome.complaint), job.id));
 }
 
-Judgement out_of_time(const Job& job) {
+Judgement out_of_time(const Job& job, const Outcome& outcome) {
   const std::string limit = duration_text(job.request.time.value_or(Duration{}));
   if (job.sweep() && job.trial->dialect == Dialect::nni) {
     return {JobState::pruned, std::nullopt, strfmt("Stopped early at the maxTrialDuration of {}.", limit)};
+  }
+  if (outcome.warned) {
+    return failed(
+        Verdict::timeout,
+        strfmt("It was warned of its limit of {}, and ended. `gpuherd retry {}` runs it again, with "
+               "what it saved in its own folder.",
+               limit, job.id));
   }
   return failed(Verdict::timeout, strfmt("It ran past its limit of {}. Give it a longer --time.", limit));
 }
@@ -87,8 +95,12 @@ Judgement judge_alone(const Job& job, const Outcome& outcome) {
     return {job.interruption->state, job.interruption->verdict, job.interruption->message};
   if (outcome.stopped == StopCause::client_lost)
     return {JobState::cancelled, std::nullopt, client_gone().message};
-  if (outcome.stopped == StopCause::timeout) return out_of_time(job);
+  if (outcome.stopped == StopCause::timeout) return out_of_time(job, outcome);
   if (outcome.stopped == StopCause::memory) return past_its_ram(job, outcome);
+  if (gave_way(job, outcome)) {
+    return {JobState::waiting, std::nullopt,
+            strfmt("Gave way to job {}, which has a higher priority.", *job.attempts.back().preempted_by)};
+  }
   if (outcome.stopped == StopCause::asked)
     return lost(job, "Its keeper was told to stop from outside, as in a shutdown");
 

@@ -66,7 +66,7 @@ std::string predicate(const Rejection& rejection) {
       [](const card::OutOfService& card) { return "is out of service: " + card.why; },
       [](const card::Drained&) { return std::string("is drained"); },
       [](const card::Held& held) { return "is held by " + named("job", held.by); },
-      [](const card::Kept& kept) { return strfmt("is kept for job {}, which has waited long", kept.job); },
+      [](const card::Kept& kept) { return strfmt("is kept for job {}, which is ahead in line", kept.job); },
       [](const card::Leased& card) {
         return strfmt("is held by {}{}", listed(card.owners),
                       card.would_share ? ", and shared only with jobs that state their --vram" : "");
@@ -140,7 +140,7 @@ std::string gpus_message(const wait::Gpus& wait) {
 }
 
 std::string keeping(std::optional<JobId> job) {
-  return job ? strfmt(", with room kept for job {}, which has waited long", *job) : "";
+  return job ? strfmt(", with room kept for job {}, which is ahead in line", *job) : "";
 }
 
 std::string drained_message(const wait::Drained& wait) {

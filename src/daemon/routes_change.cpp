@@ -113,9 +113,12 @@ Request amended(const Call& call, JobId id, const Options& options) {
   Request request = waiting_job(call, id, "changed").request;
   need(set_options(request, options));
   // Ids only rise, so this rules out a cycle.
-  if (std::ranges::any_of(request.after, [&](JobId earlier) { return earlier >= id; })) {
-    throw Refusal{bad_input("--after: job {} can only wait for jobs that were submitted before it", id)};
-  }
+  const auto check = [&](std::string_view flag, const std::vector<JobId>& ids) {
+    if (std::ranges::any_of(ids, [&](JobId earlier) { return earlier >= id; }))
+      throw Refusal{bad_input("{}: job {} can only wait for jobs that were submitted before it", flag, id)};
+  };
+  check("--after", request.after);
+  check("--after-any", request.after_any);
   return request;
 }
 

@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "base/clock.hpp"
+#include "core/array.hpp"
 #include "core/spec_json.hpp"
 #include "core/sweep_spec.hpp"
 #include "daemon/routes.hpp"
@@ -12,6 +13,8 @@ namespace {
 using namespace core;
 
 constexpr std::size_t max_jobs_at_once = 1'000'000;
+/// Each job of an array has a copy of the command. Together they may be as large as a request.
+constexpr Bytes max_array_commands = 64_MiB;
 
 /// The daemon connects to this socket and removes it, so it must be one of gpuherd's own.
 std::string client_socket(const Call& call) {
@@ -24,6 +27,22 @@ std::string client_socket(const Call& call) {
     throw Refusal{bad_input("`client` must be a socket in {}", folder)};
   }
   return socket;
+}
+
+/// Empty if the request is for no array.
+std::vector<int> array_indices(const Call& call) {
+  const std::optional<std::string> text = optional_member<std::string>(call.body, "array");
+  if (!text) return {};
+  const Json& commands = call.body.at("commands");
+  if (commands.size() > 1 || !call.body.value("client", Json()).is_null())
+    throw Refusal{bad_input("an `array` takes one command, and no `client`")};
+  Result<std::vector<int>> indices = parse_array(*text);
+  if (!indices) throw Refusal{bad_input("--array: {}", indices.error().message)};
+  if (std::cmp_greater(json_text(commands).size() * indices->size(), max_array_commands.count)) {
+    throw Refusal{bad_input("--array: {} copies of this command are over {}; put it in a script",
+                            indices->size(), max_array_commands)};
+  }
+  return *std::move(indices);
 }
 
 Task<Json> queue(Call& call, std::vector<Job>& jobs) {
@@ -51,10 +70,14 @@ Task<std::monostate> redirect_trial(Call& call, Job& job, const std::string& dir
 }  // namespace
 
 void check_dependencies(store::Store& store, const Request& request) {
-  for (const JobId id : request.after) {
-    if (!store.state_of(id))
-      throw Refusal{bad_input("--after: there is no job {}; `gpuherd ls --all` lists them", id)};
-  }
+  const auto check = [&](std::string_view flag, const std::vector<JobId>& ids) {
+    for (const JobId id : ids) {
+      if (!store.state_of(id))
+        throw Refusal{bad_input("{}: there is no job {}; `gpuherd ls --all` lists them", flag, id)};
+    }
+  };
+  check("--after", request.after);
+  check("--after-any", request.after_any);
 }
 
 Task<Json> submit_jobs(Call& call) {
@@ -62,6 +85,7 @@ Task<Json> submit_jobs(Call& call) {
   if (commands.empty() || commands.size() > max_jobs_at_once) {
     throw Refusal{bad_input("a request takes from 1 to {} commands", max_jobs_at_once)};
   }
+  const std::vector<int> indices = array_indices(call);
   Job model;
   model.client = client_socket(call);
   if (!model.client.empty() && commands.size() > 1) throw Refusal{bad_input("a `client` runs one command")};
@@ -70,9 +94,12 @@ Task<Json> submit_jobs(Call& call) {
   model.request.needs = co_await call.settle(model.request, *model.context);
   model.submitted_at = wall_now();
 
-  std::vector<Job> jobs(commands.size(), model);
-  for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i].command = need(command_from(commands[i]));
-  if (!model.request.after.empty()) {
+  std::vector<Job> jobs(std::max(commands.size(), indices.size()), model);
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    jobs[i].command = need(command_from(commands[indices.empty() ? i : 0]));
+    if (!indices.empty()) jobs[i].array_index = indices[i];
+  }
+  if (!model.request.after.empty() || !model.request.after_any.empty()) {
     co_await call.read([&](store::Store& store) { return check_dependencies(store, model.request), true; });
   }
   for (Job& job : jobs) job.id = call.engine.new_job_id();

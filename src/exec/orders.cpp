@@ -110,6 +110,10 @@ keeper::Order order_for(const core::Job& job, const std::string& dir) {
                       .mem_limit = job.request.needs.mem,
                       .fence = job.request.fence,
                       .client = job.client};
+  if (const std::optional<core::WarnSignal>& warning = job.request.warn_signal) {
+    order.warn_signal = warning->signal;
+    order.warn_ahead = warning->ahead;
+  }
   for (const auto& [name, resource] : inherited_limits) {
     const auto limit = context.limits.find(std::string(name));
     if (limit != context.limits.end()) order.limits.emplace_back(resource, limit->second);
@@ -120,6 +124,8 @@ keeper::Order order_for(const core::Job& job, const std::string& dir) {
   Environment environment(order.environment);
   environment.set("GPUHERD_JOB_ID", to_string(job.id));
   environment.set("GPUHERD_JOB_DIR", dir);
+  environment.unset("GPUHERD_ARRAY_INDEX");
+  if (job.array_index) environment.set("GPUHERD_ARRAY_INDEX", std::to_string(*job.array_index));
   give_cards(order, job);
   // A job that a trial has submitted must not report in that trial's name.
   if (context.variable("GPUHERD_PARAMS")) {

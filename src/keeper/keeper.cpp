@@ -49,7 +49,7 @@ Result<Equipment> equip(const Order& order, const Spool& spool) {
   Equipment equipment;
   equipment.log = GPUHERD_TRY(open_file(spool.log(order.key), O_RDWR | O_APPEND | O_CREAT | O_TRUNC));
   equipment.no_input = GPUHERD_TRY(open_file("/dev/null", O_RDONLY));
-  equipment.signals = GPUHERD_TRY(open_signals(signal_set({SIGCHLD, SIGTERM, suspension_signal()})));
+  equipment.signals = GPUHERD_TRY(open_signals(signal_set({SIGCHLD, SIGTERM, SIGUSR1, suspension_signal()})));
   return equipment;
 }
 

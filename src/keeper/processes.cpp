@@ -20,6 +20,8 @@ namespace {
 constexpr std::size_t max_stat_bytes = 4096;
 /// A process that we may not signal, such as one under sudo, can keep forking for ever.
 constexpr int max_listings = 16;
+/// The kernel's PF_FORKNOEXEC.
+constexpr std::int64_t forked_without_exec = 0x40;
 
 Duration duration_of(std::int64_t ticks) { return ticks * (Duration(1s) / ::sysconf(_SC_CLK_TCK)); }
 
@@ -51,14 +53,16 @@ std::optional<Process> read_process(pid_t pid) {
   enum Field {
     state = 0,
     parent = 1,
+    flags = 6,
     user = 11,
     system,
     children_user,
     children_system,
     threads = 17,
-    start = 19
+    start = 19,
+    caught = 31
   };
-  if (fields.size() <= start) return std::nullopt;
+  if (fields.size() <= caught) return std::nullopt;
 
   const auto number = [&](Field field) { return parse_integer(fields[field]).value_or(0); };
   // A process whose first thread has exited shows as a zombie, though its other threads run on.
@@ -70,7 +74,9 @@ std::optional<Process> read_process(pid_t pid) {
                  std::string(text.substr(open + 1, close - open - 1)),
                  fields[state] == "T",
                  duration_of(number(user) + number(system)),
-                 duration_of(number(children_user) + number(children_system))};
+                 duration_of(number(children_user) + number(children_system)),
+                 (number(flags) & forked_without_exec) != 0,
+                 static_cast<std::uint32_t>(number(caught))};
 }
 
 Result<std::vector<Process>> list_descendants() {

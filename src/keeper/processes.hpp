@@ -24,9 +24,13 @@ struct Process {
   std::int64_t start_ticks = 0;  ///< Tells it from a later process with the same pid.
   bool ended = false;            ///< It only waits to be reaped.
   std::string name;
-  bool stopped = false;     ///< By a signal.
-  Duration cpu{};           ///< Of all its threads.
-  Duration children_cpu{};  ///< Of the descendants that it has reaped.
+  bool stopped = false;      ///< By a signal.
+  Duration cpu{};            ///< Of all its threads.
+  Duration children_cpu{};   ///< Of the descendants that it has reaped.
+  bool only_forked = false;  ///< It has executed no program of its own.
+  std::uint32_t caught = 0;  ///< A bit for each of the first 31 signals, set if it has a handler.
+
+  [[nodiscard]] bool catches(int signal) const { return signal < 32 && (caught >> (signal - 1) & 1U) != 0; }
 };
 
 std::optional<Process> read_process(pid_t pid);

@@ -11,6 +11,7 @@
 #include "base/clock.hpp"
 #include "base/overloaded.hpp"
 #include "keeper/waiting.hpp"
+#include "keeper/warning.hpp"
 
 namespace gpuherd::keeper {
 namespace {
@@ -114,13 +115,15 @@ Instant Supervisor::keep_deadlines(Instant now) {
   if (meter_->past_limit()) stop(StopCause::memory);
   if (now >= time_limit_) {
     time_limit_ = Instant::max();
-    stop(StopCause::timeout);
+    stop(warned_of_.value_or(StopCause::timeout));
   }
+  if (now >= warning_due()) warn(StopCause::timeout);
   if (now >= leftovers_due_ && !ending_) {
     ending_.emplace(list_descendants, order_.kill_grace);
     note_leftovers(ending_->asked(), clean_);
   }
-  return std::min(next_measurement, ending_ ? ending_->press(now) : std::min(time_limit_, leftovers_due_));
+  return std::min(next_measurement,
+                  ending_ ? ending_->press(now) : std::min({warning_due(), time_limit_, leftovers_due_}));
 }
 
 /// Waits for something to happen, and deals with it.
@@ -144,6 +147,7 @@ void Supervisor::take_signals() {
   reap();
   if (!signal) return;
   if (signal->number == SIGTERM) stop(StopCause::asked);
+  if (signal->number == SIGUSR1) give_notice();
   if (signal->number != suspension_signal()) return;
   std::optional<Fd> suspender = suspender_of(signal->sender, signal->value);
   if (!suspender) return resume();
@@ -179,6 +183,35 @@ void Supervisor::on_main_changed(int status) {
   recorder_.add(exited);
 }
 
+Instant Supervisor::warning_due() const {
+  if (order_.warn_signal == 0 || warning_is_spent_ || stop_cause_ || time_limit_ == Instant::max())
+    return Instant::max();
+  // A warning that is meant for preemptions can be longer than the limit, and at its start no job listens.
+  return time_limit_ - (order_.warn_ahead < *order_.time_limit ? order_.warn_ahead : *order_.time_limit / 2);
+}
+
+/// Returns whether anyone heard.
+bool Supervisor::warn(StopCause cause) {
+  warning_is_spent_ = true;
+  if (!send_warning(order_.warn_signal)) {
+    recorder_.add(Note{"None of its processes had a handler for its --warn-signal, so that was not sent."});
+    return false;
+  }
+  warned_of_ = cause;
+  recorder_.add(Warned{cause});
+  recorder_.flush();
+  return true;
+}
+
+/// A job is warned once, so one that knows of its time limit already is left to meet it.
+void Supervisor::give_notice() {
+  if (std::exchange(has_notice_, true) || stop_cause_) return;
+  resume();
+  if (warned_of_) return;
+  if (main_ == 0 || order_.warn_signal == 0 || !warn(StopCause::asked)) return stop(StopCause::asked);
+  time_limit_ = std::min(time_limit_, steady_now() + std::min(order_.warn_ahead, max_duration));
+}
+
 void Supervisor::stop(StopCause cause) {
   if (stop_cause_) return;
   stop_cause_ = cause;
@@ -192,7 +225,7 @@ void Supervisor::stop(StopCause cause) {
 
 /// A job that is ending is left to end, and one with a client is its user's to suspend.
 void Supervisor::suspend_for(Fd suspender) {
-  if (main_ == 0 || ending_ || client_) return;
+  if (main_ == 0 || ending_ || has_notice_ || client_) return;
   suspender_ = std::move(suspender);
   if (suspension_) return;
   suspension_.emplace();

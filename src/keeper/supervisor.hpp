@@ -21,7 +21,7 @@ namespace gpuherd::keeper {
 struct Equipment {
   Fd log;
   Fd no_input;
-  Fd signals;  ///< SIGCHLD, SIGTERM and the suspension signal.
+  Fd signals;  ///< SIGCHLD, SIGTERM, SIGUSR1 and the suspension signal.
   std::optional<ClientLink> client;
   std::optional<Fence> fence;
 };
@@ -46,6 +46,9 @@ class Supervisor {
   void take_signals();
   void reap();
   void on_main_changed(int status);
+  [[nodiscard]] Instant warning_due() const;
+  bool warn(StopCause cause);
+  void give_notice();
   void stop(StopCause cause);
   void suspend_for(Fd suspender);
   void resume();
@@ -60,6 +63,9 @@ class Supervisor {
   bool exited_in_good_order_ = false;
   bool has_children_ = false;
   Instant time_limit_ = Instant::max();
+  bool warning_is_spent_ = false;
+  std::optional<StopCause> warned_of_;  ///< Set if the warning reached anyone.
+  bool has_notice_ = false;
   Instant leftovers_due_ = Instant::max();
   std::optional<StopCause> stop_cause_;  ///< Set even if it came too late to stop anything.
   std::optional<Ending> ending_;

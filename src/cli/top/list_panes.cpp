@@ -112,6 +112,8 @@ Line job_note(const Json& job, Time now, bool is_roomy) {
   if (job.at("state") == "failed")
     return note.add(text_at(job, "verdict"), {Ink::red, true})
         .add(": " + text_at(job, "message"), {Ink::red});
+  if (const std::string giving_way = preemption_text(job); !giving_way.empty())
+    return note.add(giving_way, {Ink::yellow});
   note.add(progress_note(job, now, is_roomy));
   return note.add(note.width() > 0 ? " " : "")
       .add(has_ended(job) ? text_at(job, "message") : suspension_text(job), faint);

@@ -225,7 +225,7 @@ TEST_F(InLine, SmallJobsPassABlockedOneForTenMinutes) {
   enter(4, {{"gpus", "0"}});
   EXPECT_EQ(chosen_after(10min - 1us), (Jobs{JobId{3}, JobId{4}}));
   EXPECT_EQ(chosen_after(10min), Jobs{JobId{4}});
-  EXPECT_EQ(message_of(small.wait()), "needs 4 GiB; GPU 0 is kept for job 2, which has waited long");
+  EXPECT_EQ(message_of(small.wait()), "needs 4 GiB; GPU 0 is kept for job 2, which is ahead in line");
 }
 
 TEST_F(InLine, PatienceCountsFromAJobsTurnAndGrowsWithItsWait) {
@@ -263,7 +263,7 @@ TEST_F(InLine, KeepsCoresToo) {
   const Line::Ticket small = enter(2, {{"gpus", "0"}});
   EXPECT_EQ(chosen_after(10min), Jobs{});
   EXPECT_EQ(message_of(small.wait()),
-            "needs 1 core; 0 of 8 free, with room kept for job 1, which has waited long");
+            "needs 1 core; 0 of 8 free, with room kept for job 1, which is ahead in line");
 }
 
 TEST_F(InLine, KeepsNothingForAJobThatForeignUseBlocks) {
