@@ -481,7 +481,8 @@ components:
       type: object
       description: Job options, each as it is typed on the command line.
       propertyNames:
-        enum: [name, gpus, gpu_ids, vram, use_busy_gpus, cpus, mem, time, retries, priority, after, fence, idle_timeout]
+        enum: [name, gpus, gpu_ids, vram, use_busy_gpus, cpus, mem, time, retries, priority, after, fence, idle_timeout,
+               after_any, queue, preemptible, warn_signal, snapshot, image, mount, engine_arg, shm_size]
       additionalProperties: {type: string}
     Error:
       type: object
@@ -543,8 +544,10 @@ components:
           type: [object, "null"]
           required: [reason, message]
           properties:
-            reason: {enum: [starting, paused, after, sweep, obstacle, driver, gpus, cpus, mem]}
+            reason: {enum: [starting, paused, after, sweep, obstacle, preempting, driver, gpus, cpus, mem]}
             message: {type: string}
+        preempted_by: {$ref: "#/components/schemas/MaybeCount"}
+        array_index: {$ref: "#/components/schemas/MaybeCount"}
         suspended: {type: boolean}
         utilization: {$ref: "#/components/schemas/Percent"}
         time_left_seconds: {$ref: "#/components/schemas/MaybeCount", description: An estimate.}
@@ -578,6 +581,7 @@ components:
         signal: {$ref: "#/components/schemas/MaybeCount"}
         peak_vram_bytes: {$ref: "#/components/schemas/MaybeCount"}
         peak_ram_bytes: {$ref: "#/components/schemas/MaybeCount"}
+        preempted_by: {$ref: "#/components/schemas/MaybeCount"}
         log: {$ref: "#/components/schemas/OsText"}
     Finding:
       type: object
@@ -1023,6 +1027,7 @@ components:
       type: object
       required: [commands, context]
       properties:
+        array: {type: [string, "null"], description: "Indices such as `0-9`. The one command is queued for each."}
         commands: {type: array, minItems: 1, maxItems: 1000000, items: {$ref: "#/components/schemas/Command"}}
         context: {$ref: "#/components/schemas/Context"}
         options: {$ref: "#/components/schemas/Options"}

@@ -5,13 +5,13 @@
 
 from ._errors import Error
 
-__all__ = ["Error", "Job", "Report", "Sweep", "start_sweep", "submit", "trial"]
+__all__ = ["Error", "Job", "Report", "Sweep", "start_sweep", "submit", "submit_array", "trial"]
 
 # Every trial may import this package, so its parts are loaded when they are first used.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import trial
-    from ._client import Job, Report, Sweep, start_sweep, submit
+    from ._client import Job, Report, Sweep, start_sweep, submit, submit_array
 else:
 
     def __getattr__(name: str) -> object:

@@ -129,6 +129,16 @@ class Sweep(_Work):
         return [Job._of(told) for told in answer("export", self.id)]
 
 
+def _ids(jobs: Sequence[Job | int]) -> list[int]:
+    return [job.id if isinstance(job, Job) else job for job in jobs]
+
+
+def _words(command: Sequence[_command.Path]) -> Sequence[_command.Path]:
+    if isinstance(command, (str, bytes)):
+        raise TypeError(f"give the command as a list of arguments, such as ['sh', '-c', {command!r}]")
+    return command
+
+
 def submit(
     command: Sequence[_command.Path],
     *,
@@ -147,13 +157,14 @@ def submit(
     retries: int | None = None,
     priority: int | None = None,
     after: Sequence[Job | int] = (),
+    after_any: Sequence[Job | int] = (),
+    preemptible: bool = False,
+    warn_signal: str | None = None,
 ) -> Job:
     """Queues a job, with the options of `gpuherd submit`. A duration may also be a number of seconds.
 
     It runs in `cwd`, with this process's variables and those of `env`.
     """
-    if isinstance(command, (str, bytes)):
-        raise TypeError(f"give the command as a list of arguments, such as ['sh', '-c', {command!r}]")
     options = flags(
         name=name,
         gpus=gpus,
@@ -167,9 +178,31 @@ def submit(
         idle_timeout=duration(idle_timeout),
         retries=retries,
         priority=priority,
-        after=[job.id if isinstance(job, Job) else job for job in after],
+        after=_ids(after),
+        after_any=_ids(after_any),
+        preemptible=preemptible,
+        warn_signal=warn_signal,
     )
-    return Job._of(call("submit", *options, "--", *command, cwd=cwd, env=env)[0])
+    return Job._of(call("submit", *options, "--", *_words(command), cwd=cwd, env=env)[0])
+
+
+def submit_array(
+    command: Sequence[_command.Path],
+    indices: range | str,
+    *,
+    cwd: _command.Path | None = None,
+    env: Mapping[str, str] | None = None,
+    **options: Any,
+) -> list[Job]:
+    """Queues a job for each of `indices`, all or none. The options are those of `submit`."""
+    if isinstance(indices, range):
+        indices = f"{indices.start}-{indices.stop - 1}:{indices.step}"
+    for name in options.keys() & {"time", "idle_timeout"}:
+        options[name] = duration(options[name])
+    for name in options.keys() & {"after", "after_any"}:
+        options[name] = _ids(options[name])
+    told = call("submit", *flags(array=indices, **options), "--", *_words(command), cwd=cwd, env=env)[0]
+    return [Job._of(job) for job in told]
 
 
 def start_sweep(

@@ -35,6 +35,7 @@ export interface Job {
   options: Record<string, string>;
   waiting: { reason: string; message: string } | null;
   suspended: boolean;
+  preempted_by: number | null;
   verdict: string | null;
   message: string | null;
   exit_code: number | null;

@@ -32,6 +32,7 @@ export function newsOf(job: Job): string {
   const done = fractionDone(job);
   const news = [
     job.suspended && "suspended",
+    job.preempted_by && `giving way to job ${job.preempted_by}`,
     done !== null && `${format.percent(100 * done)} done`,
     job.time_left_seconds !== null && `${format.duration(job.time_left_seconds)} left`,
     job.main_metric && `${job.main_metric.name} ${metricText(job.main_metric.value)}`,
