@@ -1,3 +1,4 @@
+#include "api/queue_view.hpp"
 #include "api/view_parts.hpp"
 #include "api/views.hpp"
 #include "base/names.hpp"
@@ -54,6 +55,7 @@ Json card_view(const Card& card, const std::vector<const Job*>& running) {
           {"unified", reading.unified},
           {"exclusive", reading.exclusive},
           {"busy", card.foreign.busy},
+          {"drained", card.drained},
           {"jobs", std::move(jobs)},
           {"tenants", std::move(tenants)},
           {"foreign_bytes", card.foreign.memory},
@@ -67,11 +69,14 @@ Json card_view(const Card& card, const std::vector<const Job*>& running) {
 Json gpus_view(const Resources& resources, const std::vector<const Job*>& running) {
   const Driver& driver = resources.driver;
   Json gpus = Json::array();
-  for (const Card& card : resources.cards) gpus.push_back(card_view(card, running));
+  for (const Card& card : resources.cards)
+    gpus.emplace_back(card_view(card, running))["queues"] = queues_of_card(*card.reading, resources);
   return {{"driver",
            {{"state", driver_states[driver.state]},
             {"message", text_or_null(driver.message)},
             {"version", text_or_null(driver.version)}}},
+          {"max_gpus", or_null(resources.quota.max_gpus)},
+          {"keep_free", resources.quota.keep_free},
           {"gpus", std::move(gpus)}};
 }
 

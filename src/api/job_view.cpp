@@ -1,6 +1,7 @@
 #include "api/view_parts.hpp"
 #include "api/views.hpp"
 #include "core/main_metric.hpp"
+#include "core/queue.hpp"
 #include "core/results.hpp"
 #include "core/spec_json.hpp"
 
@@ -126,7 +127,7 @@ Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
   view.add("state", to_string(job.state));
   view.add("command", command_json(job.command));
   view.add("folder", os_string_json(job.context->folder));
-  view.add("queue", "default");
+  view.add("queue", queue_of(job.request));
   view.add("options", options_json(options_of(job.request)));
   view.add("array_index", or_null(job.array_index));
   add_trial(view, job);

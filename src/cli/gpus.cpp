@@ -38,10 +38,11 @@ Table card_table(const Json& cards) {
                {"MEMORY"},
                {"FREE"},
                {"UTIL", Layout::right},
+               {"QUEUES", Layout::elastic, /*optional=*/true},
                {"JOBS", Layout::elastic},
                {"NOTE", Layout::elastic}});
   for (const Json& card : cards) {
-    const std::string state = text_at(card, "state");
+    const std::string state = card_state_text(card);
     const std::string name = text_at(card, "name");
     const std::optional<int> utilization = optional_member<int>(card, "utilization");
     table.add({{label_of(card)},
@@ -51,6 +52,7 @@ Table card_table(const Json& cards) {
                            optional_member<Bytes>(card, "total_bytes"))},
                {size_cell(card, "free_bytes")},
                {utilization ? strfmt("{}%", *utilization) : "?"},
+               {queues_text(card)},
                {card.at("jobs").empty() ? "-" : indices_text(card.at("jobs"))},
                {note_cell(card)}});
   }
@@ -94,6 +96,16 @@ std::string finding_lines(const Json& cards, const Screen& screen) {
   return text;
 }
 
+/// Empty if the settings leave no card to others.
+std::string quota_line(const Json& answer) {
+  std::vector<std::string> limits;
+  if (const auto most = optional_member<int>(answer, "max_gpus"))
+    limits.push_back(strfmt("hold at most {} (max_gpus)", counted(*most, "GPU")));
+  if (const int spare = answer.value("keep_free", 0); spare > 0)
+    limits.push_back(strfmt("leave {} free (keep_free)", counted(spare, "GPU")));
+  return limits.empty() ? "" : strfmt("\nYour jobs {}.\n", listed(limits));
+}
+
 Result<int> gpus(const Arguments& arguments) {
   const Json answer = GPUHERD_TRY(GPUHERD_TRY(api::Client::open()).get("/v1/gpus"));
   if (arguments.json()) return done(print_json(answer));
@@ -107,7 +119,8 @@ Result<int> gpus(const Arguments& arguments) {
     text = "The driver lists no GPU.\n";
   }
   if (!cards.empty())
-    text += card_table(cards).render(screen) + process_lines(cards, screen) + finding_lines(cards, screen);
+    text += card_table(cards).render(screen) + process_lines(cards, screen) + finding_lines(cards, screen) +
+            quota_line(answer);
   return done(print(text));
 }
 

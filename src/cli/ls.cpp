@@ -11,6 +11,7 @@
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
 #include "cli/wording.hpp"
+#include "core/queue_defaults.hpp"
 
 namespace gpuherd::cli {
 namespace {
@@ -31,6 +32,8 @@ Result<std::string> jobs_route(const Arguments& arguments) {
   }
   if (const auto sweep = arguments.value("sweep"))
     query.push_back("sweep=" + id_text(GPUHERD_TRY(parse_sweep(*sweep))));
+  if (const auto queue = arguments.value("queue"))
+    query.push_back("queue=" + GPUHERD_TRY(core::queue_name(*queue)));
   return query.empty() ? "/v1/jobs" : "/v1/jobs?" + join(query, "&");
 }
 
@@ -59,6 +62,12 @@ Status list_sweeps(const api::Client& client, const Arguments& arguments) {
   Json sweeps = GPUHERD_TRY(client.get("/v1/sweeps"));
   std::erase_if(sweeps.get_ref<Json::array_t&>(),
                 [&](const Json& sweep) { return state && text_at(sweep, "state") != *state; });
+  if (const auto typed = arguments.value("queue")) {
+    const std::string queue = GPUHERD_TRY(core::queue_name(*typed));
+    std::erase_if(sweeps.get_ref<Json::array_t&>(), [&](const Json& sweep) {
+      return sweep.at("options").value("queue", std::string(core::default_queue)) != queue;
+    });
+  }
   return arguments.json() ? print_json(sweeps) : print(table_text(sweep_table(sweeps)));
 }
 
@@ -81,6 +90,7 @@ Command ls_command() {
           .flags = {{"all", "", "Every job, however old", 'a'},
                     {"state", "STATE", "Only those in this state, such as waiting or failed"},
                     {"sweep", "ID", "Only this sweep's trials"},
+                    {"queue", "NAME", "Only those in this queue"},
                     {"sweeps", "", "List sweeps instead"}},
           .run = ls};
 }

@@ -25,8 +25,6 @@ namespace {
 
 using Words = std::span<const std::string>;
 
-constexpr std::array<std::string_view, 1> unbuilt_commands{"queue"};
-
 /// What other tools call a command, and its name here.
 constexpr auto foreign_commands =
     std::to_array<std::pair<std::string_view, std::string_view>>({{"kill", "cancel"},
@@ -41,11 +39,12 @@ constexpr auto foreign_commands =
                                                                   {"add", "submit"}});
 
 std::vector<Command> all_commands() {
-  return {run_job_command(), submit_command(), sweep_command(),   attach_command(), ls_command(),
-          show_command(),    logs_command(),   metrics_command(), wait_command(),   cancel_command(),
-          retry_command(),   set_command(),    pause_command(),   resume_command(), replay_command(),
-          export_command(),  gpus_command(),   top_command(),     portal_command(), events_command(),
-          nni_command(),     doctor_command(), daemon_command()};
+  return {run_job_command(), submit_command(), sweep_command(),   attach_command(),  ls_command(),
+          show_command(),    logs_command(),   metrics_command(), wait_command(),    cancel_command(),
+          retry_command(),   set_command(),    pause_command(),   resume_command(),  replay_command(),
+          export_command(),  queue_command(),  drain_command(),   undrain_command(), gpus_command(),
+          top_command(),     portal_command(), events_command(),  nni_command(),     doctor_command(),
+          daemon_command()};
 }
 
 std::string overview(const std::vector<Command>& commands) {
@@ -62,7 +61,6 @@ std::string overview(const std::vector<Command>& commands) {
 }
 
 Error unknown_command(const std::vector<Command>& commands, std::string_view word) {
-  if (std::ranges::count(unbuilt_commands, word) > 0) return not_built(strfmt("the command {}", word));
   for (const auto& [foreign, own] : foreign_commands) {
     if (word == foreign) return bad_input("there is no command {}; did you mean {}?", word, own);
   }

@@ -89,7 +89,8 @@ Result<int> sweep(const Arguments& arguments) {
 
   const api::Client client = GPUHERD_TRY(api::Client::open());
   if (!arguments.has("detach")) catch_interrupt();
-  const Json body{{"spec", core::sweep_spec_json(plan.spec)}, {"context", core::context_json(context)}};
+  Json body{{"spec", core::sweep_spec_json(plan.spec)}, {"context", core::context_json(context)}};
+  body["spec"]["own_options"] = plan.own_options;
   const Json id = GPUHERD_TRY(client.post("/v1/sweeps", body)).at("ids").at(0);
   if (arguments.has("detach")) {
     return done(arguments.json() ? print_json(GPUHERD_TRY(client.get(route_of(id))))
@@ -132,6 +133,7 @@ Command sweep_command() {
                 {"check", "", "Check the file and show one command; run nothing"},
                 {"gpus", "N", "GPUs for each trial"},
                 {"vram", "8G|25%|auto", "Memory on each GPU for each trial"},
+                {"queue", "NAME", "The queue whose cards and defaults its trials take"},
                 {"trials", "N", "The budget of trials"},
                 {"concurrency", "N", "The most trials at once"},
                 {"seed", "N", "The sampler's seed (default: drawn and shown)"},

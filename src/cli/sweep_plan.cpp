@@ -127,6 +127,7 @@ Result<formats::SweepFile> plan_sweep(const Arguments& arguments) {
   formats::SweepFile plan = GPUHERD_TRY(read_sweep(arguments));
   core::SweepSpec& spec = plan.spec;
   GPUHERD_TRY(core::set_options(spec.request, options));
+  for (const auto& [key, text] : options) plan.own_options.push_back(key);
   if (warm_start) spec.warm_start = warm_start;
   if (trials) spec.trials = trials;
   if (concurrency) spec.concurrency = concurrency;

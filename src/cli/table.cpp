@@ -39,6 +39,9 @@ Extent longest_start(std::string_view text, std::size_t columns) {
   return start;
 }
 
+/// A column with nothing in it, not even a header, takes no room.
+std::size_t with_gap(std::size_t width) { return width == 0 ? 0 : width + gap; }
+
 }  // namespace
 
 std::string painted(std::string_view text, Colour colour, const Screen& screen) {
@@ -67,12 +70,16 @@ std::vector<std::string> wrapped(std::string_view text, std::size_t columns) {
 }
 
 Table::Table(std::vector<Column> columns) : columns_(std::move(columns)), rows_(1) {
-  for (const Column& column : columns_) rows_[0].push_back({std::string(column.header)});
+  for (const Column& column : columns_)
+    rows_[0].push_back({std::string(column.optional ? "" : column.header)});
 }
 
 void Table::add(std::vector<Cell> row) {
   GPUHERD_CHECK(row.size() == columns_.size());
-  for (Cell& cell : row) cell.text = printable(cell.text);
+  for (std::size_t at = 0; at < row.size(); ++at) {
+    row[at].text = printable(row[at].text);
+    if (columns_[at].optional && !row[at].text.empty()) rows_[0][at].text = columns_[at].header;
+  }
   rows_.push_back(std::move(row));
 }
 
@@ -85,8 +92,9 @@ std::vector<std::size_t> Table::widths_within(std::size_t columns) const {
     return columns_[at].layout == Layout::elastic ? widths[at] - std::min(widths[at], least_elastic_width)
                                                   : 0;
   };
-  for (auto total = std::reduce(widths.begin(), widths.end(), gap * (widths.size() - 1)); total > columns;
-       --total) {
+  for (auto total =
+           std::transform_reduce(widths.begin(), widths.end(), std::size_t{0}, std::plus(), with_gap) - gap;
+       total > columns; --total) {
     std::size_t widest = 0;
     for (std::size_t at = 1; at < widths.size(); ++at) widest = slack(at) > slack(widest) ? at : widest;
     if (slack(widest) == 0) break;
@@ -100,7 +108,8 @@ std::string Table::render(const Screen& screen) const {
   std::string text;
   for (const std::vector<Cell>& row : rows_) {
     std::size_t written = 0;
-    for (std::size_t at = 0, left = 0; at < row.size() && left < screen.columns; left += widths[at++] + gap) {
+    for (std::size_t at = 0, left = 0; at < row.size() && left < screen.columns;
+         left += with_gap(widths[at++])) {
       const std::size_t room = std::min(widths[at], screen.columns - left);
       const std::string cell = fitted(row[at].text, room);
       if (cell.empty()) continue;

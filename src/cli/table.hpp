@@ -42,6 +42,7 @@ class Table {
   struct Column {
     std::string_view header;
     Layout layout = Layout::left;
+    bool optional = false;  ///< It is left out unless a cell of it has text.
   };
   struct Cell {
     std::string text;

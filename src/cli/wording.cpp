@@ -87,7 +87,8 @@ std::string state_text(const Json& object) {
 
 Colour colour_of_state(std::string_view state) {
   if (state == "succeeded" || state == "finished" || state == "ok") return Colour::green;
-  if (state == "waiting" || state == "paused" || state == "suspended" || state == "warning")
+  if (state == "waiting" || state == "paused" || state == "suspended" || state == "warning" ||
+      state.starts_with("drain"))
     return Colour::yellow;
   if (state == "running") return Colour::cyan;
   return state == "failed" ? Colour::red : Colour::dim;
@@ -137,6 +138,20 @@ std::string label_of(const Json& card) { return card.value("label", json_text(ca
 std::string cards_text(const Json& holder) {
   const auto labels = optional_member<std::vector<std::string>>(holder, "gpu_labels");
   return labels ? join(*labels, ",") : indices_text(holder.at("gpus"));
+}
+
+std::string queue_text(const Json& job) {
+  std::string queue = text_at(job, "queue");
+  return queue == "default" ? "" : queue;
+}
+
+std::string card_state_text(const Json& card) {
+  if (card.at("state") != "ok" || !card.value("drained", false)) return text_at(card, "state");
+  return card.at("tenants").empty() ? "drained" : "draining";
+}
+
+std::string queues_text(const Json& card) {
+  return join(card.value("queues", std::vector<std::string>()), ",");
 }
 
 std::string pairs_text(const Json& values, bool exact) {
@@ -315,17 +330,20 @@ std::string memory_cell(const Json& job) {
 Table job_table(const Json& jobs, Time now) {
   Table table({{"ID", Layout::right},
                {"NAME", Layout::elastic},
+               {.header = "QUEUE", .optional = true},
                {"STATE"},
                {"GPU"},
                {"MEMORY"},
                {"TIME"},
                {"NOTE", Layout::elastic}});
+  const bool has_queues = std::ranges::any_of(jobs, [](const Json& job) { return !queue_text(job).empty(); });
   for (const Json& job : jobs) {
     const std::string state = state_text(job);
     const bool waiting = state == "waiting";
     const std::optional<Duration> time = waiting ? std::nullopt : running_time(job, now);
     table.add({{id_text(job.at("id"))},
                {joined_if_any({text_at(job, "name"), text_at(job, "distinction")}, " ")},
+               {has_queues ? text_at(job, "queue") : ""},
                {state, colour_of_state(state)},
                {or_dash(waiting ? "" : cards_text(job))},
                {or_dash(memory_cell(job))},

@@ -39,6 +39,12 @@ std::string indices_text(const Json& indices);
 std::string label_of(const Json& card);
 /// The labels of a job's or an attempt's cards: `0,2`.
 std::string cards_text(const Json& holder);
+/// A job's queue, unless that is the default one.
+std::string queue_text(const Json& job);
+/// A card's state, but `draining` or `drained` for one that is.
+std::string card_state_text(const Json& card);
+/// The queues that were given a card: `big,small`.
+std::string queues_text(const Json& card);
 
 /// `lr=0.001 act=relu`, for parameters, metrics or options. Unless `exact`, numbers are rounded.
 std::string pairs_text(const Json& values, bool exact = false);

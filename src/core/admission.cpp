@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "core/queue_defaults.hpp"
 
 namespace gpuherd::core {
 namespace {
@@ -74,6 +75,46 @@ Status check_cards(const Demand& demand, const Resources& resources, std::string
   return {};
 }
 
+Status check_quota(int gpus, const Resources& resources) {
+  const auto [max_gpus, keep_free] = resources.quota;
+  const auto usable =
+      std::ranges::count_if(resources.cards, [](const Card& card) { return !card.reading->unusable; });
+  if (max_gpus && gpus > *max_gpus) {
+    return bad_input(
+        "the job needs {}, but the setting max_gpus allows {}. Ask for fewer with --gpus, or raise it",
+        counted(gpus, "GPU"), *max_gpus);
+  }
+  if (keep_free > 0 && resources.driver.state == DriverState::ok && gpus > usable - keep_free) {
+    return bad_input(
+        "the job needs {}, but the setting keep_free leaves {} of this machine's {} to others. Ask for fewer "
+        "with "
+        "--gpus (0 runs it on the CPU), or lower it",
+        counted(gpus, "GPU"), keep_free, usable);
+  }
+  return {};
+}
+
+/// `scope` says what limits the job's cards besides, if anything, and `mend` how to lift that.
+Status check_queue_cards(Demand demand, std::string_view name, const Queue& queue, const Resources& resources,
+                         std::string_view scope, std::string_view mend) {
+  demand.queue_gpu_ids = queue.gpu_ids;
+  Demand unlimited = demand;
+  unlimited.gpu_ids.clear();
+  GPUHERD_TRY(check_cards(unlimited, resources, strfmt("queue {} has", name)));
+
+  std::vector<std::string> labels;
+  int allowed = 0;
+  for (const Card& card : resources.cards) {
+    if (may_use(unlimited, *card.reading)) labels.push_back(to_string(card.reading->label()));
+    if (may_use(demand, *card.reading)) ++allowed;
+  }
+  if (allowed < demand.gpus) {
+    return bad_input("the job needs {}, but {} {} of the GPUs of queue {} ({}). {}, or choose another queue",
+                     counted(demand.gpus, "GPU"), scope, allowed, name, join(labels, ","), mend);
+  }
+  return check_cards(demand, resources, strfmt("in queue {}, {}", name, scope));
+}
+
 Status check_host(const Needs& needs, const Resources& resources) {
   if (needs.cpus > resources.cpus) {
     return bad_input(
@@ -104,8 +145,17 @@ std::vector<std::string> visible_devices(std::string_view list) {
   return ids;
 }
 
+Result<std::vector<std::string>> pin_gpu_ids(const std::vector<std::string>& ids,
+                                             const Resources& resources) {
+  if (resources.driver.state == DriverState::absent)
+    return bad_input("--gpu-ids: {}", resources.driver.message);
+  return resources.driver.state == DriverState::ok ? pin_ids(ids, /*inherited=*/false, resources) : ids;
+}
+
 Result<Needs> settle_needs(Needs needs, const Context& caller, const Resources& resources,
-                           std::string_view /*queue*/) {
+                           std::string_view queue) {
+  const Queue* its_queue =
+      resources.queues && !queue.empty() ? GPUHERD_TRY(existing_queue(*resources.queues, queue)) : nullptr;
   GPUHERD_TRY(check_host(needs, resources));
   const DriverState driver = resources.driver.state;
   const bool wants_card = needs.vram.shares() || !needs.gpu_ids.empty();
@@ -132,7 +182,12 @@ Result<Needs> settle_needs(Needs needs, const Context& caller, const Resources& 
                      counted(*needs.gpus, "GPU"), scope, needs.gpu_ids.size(),
                      inherited ? "Unset that variable" : "Name more");
   }
+  if (driver == DriverState::ok && its_queue != nullptr && !its_queue->gpu_ids.empty()) {
+    GPUHERD_TRY(check_queue_cards(demand_of(needs), queue, *its_queue, resources, scope,
+                                  inherited ? "Unset that variable" : "Name others"));
+  }
   if (driver == DriverState::ok) GPUHERD_TRY(check_cards(demand_of(needs), resources, scope));
+  GPUHERD_TRY(check_quota(*needs.gpus, resources));
   return needs;
 }
 

@@ -14,7 +14,8 @@ bool is_ours(const Card& card) { return !std::ranges::all_of(card.tenants, &Tena
 bool is_spoken_for(const Card& card) { return !card.tenants.empty(); }
 
 bool is_free_but_for_us(const Card& card) {
-  return !card.foreign.busy && !card.drained && !card.reading->fault && !card.reading->unusable;
+  return !card.foreign.busy && card.foreign.leases.empty() && !card.drained && !card.reading->fault &&
+         !card.reading->unusable;
 }
 
 /// Whether a colleague who looked for a card would take this one.

@@ -63,12 +63,13 @@ void Scheduler::on(event::Admitted admitted) {
   for (Job& job : admitted.jobs) admit(std::move(job));
 }
 
-/// A demand holds its queue's cards, so each waiting job takes its place anew. It keeps its age.
+/// A demand holds its queue's cards, so a job whose queue has others now takes its place anew.
 void Scheduler::change_queues(std::shared_ptr<const Queues> queues) {
   machine_.set_queues(std::move(queues));
   for (auto& [id, live] : jobs_) {
     live.prospect.reset();
-    if (live.ticket) line_up(live);
+    if (live.ticket && live.ticket->demand().queue_gpu_ids != stated_demand(live.job).queue_gpu_ids)
+      line_up(live);
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/clock.hpp"
 #include "base/overloaded.hpp"
+#include "core/queue.hpp"
 #include "core/sweep_spec.hpp"
 #include "daemon/colleagues.hpp"
 #include "exec/local.hpp"
@@ -60,7 +61,8 @@ Result<std::unique_ptr<Engine>> Engine::open(Loop& loop, const Home& home,
     self.post(event::StorageChanged{error});
   };
   self.store_ = GPUHERD_TRY(store::Worker::open(home.database(), loop, on_health, [&](store::Store& store) {
-    self.found_ = {store.sweeps(/*live_only=*/true), store.unfinished_jobs()};
+    self.found_ = {store.sweeps(/*live_only=*/true), store.unfinished_jobs(),
+                   std::make_shared<const Queues>(store.queues())};
     last_job = store.last_job();
     return Status();
   }));

@@ -57,6 +57,12 @@ constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/pause", route::pause},
     {"POST", "/v1/resume", route::resume},
     {"POST", "/v1/set", route::set},
+    {"GET", "/v1/queues", route::list_queues},
+    {"POST", "/v1/queues", route::add_queue, socket_only},
+    {"POST", "/v1/queues/ID", route::change_queue, socket_only},
+    {"DELETE", "/v1/queues/ID", route::remove_queue, socket_only},
+    {"POST", "/v1/drain", route::drain},
+    {"POST", "/v1/undrain", route::undrain},
     {"GET", "/v1/events", route::events},
     {"GET", "/metrics", route::metrics},
 });

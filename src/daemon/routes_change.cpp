@@ -2,6 +2,7 @@
 
 #include "base/clock.hpp"
 #include "base/overloaded.hpp"
+#include "core/queue_defaults.hpp"
 #include "core/spec_json.hpp"
 #include "core/sweep_spec.hpp"
 #include "daemon/routes.hpp"
@@ -80,7 +81,14 @@ class Reopening {
   }
 
  private:
+  void check_queue(const Request& request) {
+    if (request.queue.empty() || store_.queues().find(request.queue) != nullptr) return;
+    throw Refusal{bad_input("its queue has been removed; first make that again, with `gpuherd queue add {}`",
+                            request.queue)};
+  }
+
   void rerun(Job job) {
+    check_queue(job.request);
     if (job.sweep()) revive(*job.sweep());
     reopen(job);
     store_.save(job);
@@ -100,6 +108,7 @@ class Reopening {
   }
 
   void admit(Sweep sweep) {
+    check_queue(sweep.spec->request);
     store_.save(sweep);
     admitted_.sweeps.push_back(std::move(sweep));
   }
@@ -108,10 +117,11 @@ class Reopening {
   event::Admitted& admitted_;
 };
 
-/// The request of a waiting job with `options` applied, not yet checked against the machine.
-Request amended(const Call& call, JobId id, const Options& options) {
-  Request request = waiting_job(call, id, "changed").request;
-  need(set_options(request, options));
+/// A waiting job with `options` applied, not yet checked against the machine.
+Job amended(Job job, const Options& options, const Queues& queues) {
+  need(amend(job, options, queues));
+  const JobId id = job.id;
+  const Request& request = job.request;
   // Ids only rise, so this rules out a cycle.
   const auto check = [&](std::string_view flag, const std::vector<JobId>& ids) {
     if (std::ranges::any_of(ids, [&](JobId earlier) { return earlier >= id; }))
@@ -119,7 +129,7 @@ Request amended(const Call& call, JobId id, const Options& options) {
   };
   check("--after", request.after);
   check("--after-any", request.after_any);
-  return request;
+  return job;
 }
 
 /// Gives the sweep the search space of `edited`, and notes what else that would have changed.
@@ -227,11 +237,13 @@ Task<Json> set(Call& call) {
   for (const Target target : targets) {
     const JobId* id = std::get_if<JobId>(&target);
     if (id == nullptr) continue;
-    Request request = amended(call, *id, options);
     const Job job = waiting_job(call, *id, "changed");
-    if (request.needs != job.request.needs) request.needs = co_await call.settle(request, *job.context);
+    Job changed = amended(job, options, call.engine.scheduler().machine().queues());
+    Request& request = changed.request;
+    if (request.needs != job.request.needs || request.queue != job.request.queue)
+      request.needs = co_await call.settle(request, *job.context);
     co_await call.read([&](store::Store& store) { return check_dependencies(store, request), true; });
-    events.emplace_back(event::AmendJob{*id, std::move(request)});
+    events.emplace_back(event::AmendJob{*id, std::move(request), std::move(changed.own_options)});
   }
 
   std::vector<SweepId> ended;

@@ -4,6 +4,7 @@
 
 #include "base/overloaded.hpp"
 #include "base/version.hpp"
+#include "core/queue_defaults.hpp"
 #include "daemon/query.hpp"
 #include "daemon/routes.hpp"
 
@@ -20,20 +21,24 @@ struct JobFilter {
   bool all = false;
   std::optional<JobState> state;
   std::optional<SweepId> sweep;
+  std::optional<std::string> queue;
   std::int64_t since = 0;
   std::int64_t max_waiting = 0;
 
   [[nodiscard]] bool keeps(const Job& job) const {
-    return (!state || job.state == state) && (!sweep || job.sweep() == sweep);
+    return (!state || job.state == state) && (!sweep || job.sweep() == sweep) &&
+           (!queue || queue_of(job.request) == *queue);
   }
 };
 
 JobFilter filter_from(const Call& call) {
-  const Query query(call, {"all", "state", "sweep", "since", "max_waiting"});
+  const Query query(call, {"all", "state", "sweep", "queue", "since", "max_waiting"});
   const std::optional<std::string_view> sweep = query.text("sweep");
+  const std::optional<std::string_view> queue = query.text("queue");
   return {.all = query.flag("all"),
           .state = query.state(),
           .sweep = sweep ? std::optional(sweep_id_from(*sweep)) : std::nullopt,
+          .queue = queue ? std::optional(need(queue_name(*queue))) : std::nullopt,
           .since = query.number("since").value_or(0),
           .max_waiting = query.number("max_waiting").value_or(INT64_MAX)};
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.hpp"
 #include "core/array.hpp"
+#include "core/queue_defaults.hpp"
 #include "core/spec_json.hpp"
 #include "core/sweep_spec.hpp"
 #include "daemon/routes.hpp"
@@ -57,6 +58,11 @@ Task<Json> queue(Call& call, std::vector<Job>& jobs) {
   co_return co_await call.commit(add);
 }
 
+/// A spec's options include gpuherd's own defaults, such as `vram: auto`, which a queue's are to replace.
+std::vector<std::string> own_options_of(const Json& spec) {
+  return spec.value("own_options", keys_of(need(options_from(spec.at("options")))));
+}
+
 /// A replayed trial has a folder of its own, so that it cannot overwrite the first one's checkpoints.
 Task<std::monostate> redirect_trial(Call& call, Job& job, const std::string& dir) {
   if (job.trial) {
@@ -90,7 +96,10 @@ Task<Json> submit_jobs(Call& call) {
   model.client = client_socket(call);
   if (!model.client.empty() && commands.size() > 1) throw Refusal{bad_input("a `client` runs one command")};
   model.context = std::make_shared<const Context>(need(context_from(call.body.at("context"))));
-  need(set_options(model.request, need(options_from(call.body.value("options", Json::object())))));
+  const Options options = need(options_from(call.body.value("options", Json::object())));
+  need(set_options(model.request, options));
+  model.own_options = keys_of(options);
+  need(take_defaults(model.request, *model.own_options, call.engine.scheduler().machine().queues()));
   model.request.needs = co_await call.settle(model.request, *model.context);
   model.submitted_at = wall_now();
 
@@ -109,6 +118,8 @@ Task<Json> submit_jobs(Call& call) {
 Task<Json> submit_sweep(Call& call) {
   SweepSpec spec = need(sweep_spec_from(call.body.at("spec")));
   const auto context = std::make_shared<const Context>(need(context_from(call.body.at("context"))));
+  need(take_defaults(spec.request, own_options_of(call.body.at("spec")),
+                     call.engine.scheduler().machine().queues()));
   const bool gpus_stated = spec.request.needs.gpus.has_value();
   spec.request.needs = co_await call.settle(spec.request, *context);
 

@@ -40,6 +40,7 @@ std::optional<std::string> option_text(const Field& field) {
 
 void set_trial_option(const Field& field, std::string_view name, std::string_view text, SweepFile& file) {
   field.accept(core::set_option(file.spec.request, name, text));
+  file.own_options.emplace_back(name);
 }
 
 }  // namespace gpuherd::formats

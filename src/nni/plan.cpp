@@ -45,7 +45,9 @@ Result<Plan> plan_sweep(const Json& config, const Launch& launch) {
     spec.search = {};
   }
   file.warnings.insert(file.warnings.end(), spec.warnings.begin(), spec.warnings.end());
-  return Plan{core::sweep_spec_json(spec), std::move(file.folder), std::move(file.warnings)};
+  Json json = core::sweep_spec_json(spec);
+  json["own_options"] = file.own_options;
+  return Plan{std::move(json), std::move(file.folder), std::move(file.warnings)};
 }
 
 }  // namespace gpuherd::nni

@@ -215,6 +215,8 @@ std::string body_of(const Job& job) {
   return json_text(Members()
       ("command", command_json(job.command))
       ("options", options_json(options_of(job.request)))
+      ("own_options", job.own_options ? Json(*job.own_options) : Json())
+      ("all_defaults", job.own_options && job.own_options->empty())
       ("trial", job.trial ? trial_json(*job.trial) : Json())
       ("client", os_string_json(job.client))
       ("array_index", or_null(job.array_index))
@@ -241,6 +243,8 @@ Job read_job(std::string_view body) {
   for (const Json& argument : json.at("command")) job.command.push_back(os_string_from(argument));
   if (job.command.empty()) throw DatabaseError("a job has no command");
   sound(set_options(job.request, sound(options_from(json.value("options", Json::object())))));
+  job.own_options = optional_member<std::vector<std::string>>(json, "own_options");
+  if (json.contains("all_defaults")) job.own_options.emplace();
   if (json.contains("trial")) job.trial = read_trial(json.at("trial"));
   if (json.contains("client")) job.client = os_string_from(json.at("client"));
   job.state = sound(parse_job_state(json.at("state").get<std::string>()));

@@ -59,7 +59,16 @@ constexpr std::array migrations{
     // The tables stay. Bodies gain a sweep's criteria and a trial's memo, which an older gpuherd would drop.
     "",
     // The same for `metric.file`, in specs and trials.
-    ""};
+    "",
+    // Bodies also gain the options for queues, containers and preemption.
+    R"sql(
+  CREATE TABLE queues (
+    name TEXT PRIMARY KEY,
+    body TEXT NOT NULL);
+
+  CREATE TABLE drained_gpus (
+    id TEXT PRIMARY KEY);
+)sql"};
 
 }  // namespace
 

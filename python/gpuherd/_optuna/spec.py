@@ -46,6 +46,7 @@ def spec_for(
         "name": runner.name if study.study_name.startswith("no-name-") else study.study_name,
         "command": runner.command,
         "options": {"vram": "auto", **stated},
+        "own_options": list(stated),
         "trials": None if n_trials is None else operator.index(n_trials),
         "concurrency": None if concurrency is None else operator.index(concurrency),
         "max_duration": None if timeout in (None, math.inf) else f"{timeout:f}s",

@@ -69,7 +69,7 @@ Line occupants(const Json& card, const Snapshot& snapshot) {
     line.add(
         strfmt("{} {}", card.at("busy") == true ? "busy with other work," : "other", short_size(foreign)),
         faint);
-  return line.width() == 0 && card.at("state") == "ok" ? Line("free", faint) : line;
+  return line.width() == 0 && card_state_text(card) == "ok" ? Line("free", faint) : line;
 }
 
 /// The card's load in each of the `seconds` up to its last reading.
@@ -91,6 +91,16 @@ std::vector<std::optional<double>> loads_of(const Json& card, const Json& histor
   return loads;
 }
 
+/// `drained  NVIDIA A100  big,small`. What matters most comes first, since the end may be cut off.
+Line title(const Json& card, const std::string& name, Style style) {
+  Line line;
+  if (card.value("drained", false) && card.at("state") == "ok")
+    line.add(card_state_text(card) + " ", {Ink::yellow, true});
+  line.add(name, style);
+  if (const std::string queues = queues_text(card); !queues.empty()) line.add("  " + queues, faint);
+  return line;
+}
+
 /// All of a card but its graph.
 Lines memory_side(const Json& card, const Snapshot& snapshot, Size room) {
   const std::size_t width = less(room.columns, index_width + load_width);
@@ -102,15 +112,16 @@ Lines memory_side(const Json& card, const Snapshot& snapshot, Size room) {
       name.erase(0, name.starts_with(maker) ? maker.size() : 0);
     const std::size_t name_width = width / 4;
     return {Line(index)
-                .add(Line(name).fit(name_width))
+                .add(title(card, name, {}).fit(name_width))
                 .add(" ")
                 .add(memory_bar(card, less(width, name_width + 1 + share_width)))
                 .add(share_cell(card))
                 .add(load_cell(card))};
   }
   const Line indent = Line().fit(index_width);
-  Lines lines{Line(index).add(spread(Line(name, strong), share_cell(card), width)).add(load_cell(card)),
-              Line(indent).add(memory_bar(card, width)), Line(indent).add(occupants(card, snapshot))};
+  Lines lines{
+      Line(index).add(spread(title(card, name, strong), share_cell(card), width)).add(load_cell(card)),
+      Line(indent).add(memory_bar(card, width)), Line(indent).add(occupants(card, snapshot))};
   lines.resize(room.rows);
   return lines;
 }

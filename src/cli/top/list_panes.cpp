@@ -20,6 +20,7 @@ struct Column {
   std::string_view header;
   enum class Layout { left, right, name } layout = Layout::left;
   bool lesser = false;
+  bool optional = false;  ///< It is left out unless a cell under its header has text.
 };
 using Layout = Column::Layout;
 
@@ -50,6 +51,9 @@ Lines aligned(std::span<const Column> columns, std::vector<Row> rows, std::size_
   for (std::size_t at = 0; at < columns.size(); ++at) {
     const Column& column = columns[at];
     if (column.lesser && width < roomy) continue;
+    if (column.optional &&
+        std::all_of(rows.begin() + 1, rows.end(), [&](const Row& row) { return row[at].width() == 0; }))
+      continue;
     std::size_t widest = 0;
     for (const Row& row : rows) widest = std::max(widest, row[at].width());
     widest = std::min(widest, column.layout == Layout::name ? width * 2 / 7 : width / 8);
@@ -129,6 +133,7 @@ Row job_row(const Json& job, Time now, bool is_roomy) {
   return {Line(id_text(id), is_running ? Style{ink_of_job(id), true} : style),
           Line(text_at(job, "name"), is_running ? strong : Style{})
               .add(distinction.empty() ? "" : " " + distinction, faint),
+          Line(queue_text(job), style),
           state_cell(job),
           Line(cards_text(job), style),
           Line(memory_cell(job), style),
@@ -180,6 +185,7 @@ Lines sweep_pane(const State& state, Size room) {
 Lines job_pane(const State& state, Size room) {
   constexpr auto columns = std::to_array<Column>({{"ID", Layout::right},
                                                   {"NAME", Layout::name},
+                                                  {.header = "QUEUE", .optional = true},
                                                   {"STATE"},
                                                   {"GPU"},
                                                   {"MEMORY", Layout::right, true},

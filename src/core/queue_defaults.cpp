@@ -1,0 +1,63 @@
+#include "core/queue_defaults.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace gpuherd::core {
+
+Result<std::string> queue_name(std::string_view typed) {
+  Request request;
+  GPUHERD_TRY(set_option(request, "queue", typed));
+  return std::string(queue_of(request));
+}
+
+Result<const Queue*> existing_queue(const Queues& queues, std::string_view name) {
+  if (const Queue* queue = queues.find(name)) return queue;
+  std::vector<std::string_view> names;
+  for (const auto& [known, queue] : queues.by_name) names.push_back(known);
+  const std::optional<std::string> meant = nearest_spelling(name, names);
+  return not_found(
+      "there is no queue {}; {}", name,
+      meant ? strfmt("did you mean {}?", *meant)
+            : strfmt("`gpuherd queue add {}` makes it, and `gpuherd queue ls` lists the others", name));
+}
+
+std::vector<std::string> keys_of(const Options& options) {
+  std::vector<std::string> keys;
+  keys.reserve(options.size());
+  for (const auto& [key, text] : options) std::ranges::replace(keys.emplace_back(key), '-', '_');
+  return keys;
+}
+
+bool can_be_default(std::string_view key) {
+  return key != "queue" && key != "name" && !key.starts_with("after");
+}
+
+Status take_defaults(Request& request, std::span<const std::string> own, const Queues& queues) {
+  const Queue* queue = GPUHERD_TRY(existing_queue(queues, queue_of(request)));
+  for (const auto& [key, text] : queue->defaults) {
+    if (std::ranges::count(own, key) == 0) GPUHERD_TRY(set_option(request, key, text));
+  }
+  return {};
+}
+
+Status amend(Job& job, const Options& options, const Queues& queues) {
+  const Request before = job.request;
+  std::vector<std::string> own = job.own_options.value_or(keys_of(options_of(before)));
+  for (std::string& key : keys_of(options)) {
+    if (std::ranges::count(own, key) == 0) own.push_back(std::move(key));
+  }
+  GPUHERD_TRY(set_options(job.request, options));
+  if (job.request.queue != before.queue) {
+    Options kept = options_of(std::exchange(job.request, {}));
+    std::erase_if(kept, [&](const auto& option) { return std::ranges::count(own, option.first) == 0; });
+    GPUHERD_TRY(set_options(job.request, kept));
+    GPUHERD_TRY(take_defaults(job.request, own, queues));
+    job.request.snapshot = before.snapshot;  // Its code was copied when it was submitted, or never is.
+  }
+  job.own_options = std::move(own);
+  return {};
+}
+
+}  // namespace gpuherd::core

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/job.hpp"
+#include "core/queue.hpp"
+
+// How a job comes by the options of its queue.
+
+namespace gpuherd::core {
+
+/// `typed` as queues are known, which is in lower case.
+Result<std::string> queue_name(std::string_view typed);
+
+/// The error suggests the one that was meant.
+Result<const Queue*> existing_queue(const Queues& queues, std::string_view name);
+
+/// Spelled with underscores.
+std::vector<std::string> keys_of(const Options& options);
+
+/// Whether the option with this key could suit every job of a queue.
+bool can_be_default(std::string_view key);
+
+/// Gives `request` the defaults of its queue, except for the options whose keys are `own`.
+Status take_defaults(Request& request, std::span<const std::string> own, const Queues& queues);
+
+/// Sets `options` as the job's own. If they move it to another queue, it trades the defaults that it had for
+/// that queue's, and its needs must be settled anew.
+Status amend(Job& job, const Options& options, const Queues& queues);
+
+}  // namespace gpuherd::core
