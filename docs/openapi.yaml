@@ -169,6 +169,7 @@ paths:
         - {name: all, in: query, schema: {$ref: "#/components/schemas/Switch"}}
         - {$ref: "#/components/parameters/State"}
         - {name: sweep, in: query, schema: {$ref: "#/components/schemas/SweepId"}}
+        - {name: queue, in: query, schema: {type: string}}
         - {name: max_waiting, in: query, schema: {$ref: "#/components/schemas/Count"}}
         - {$ref: "#/components/parameters/Since"}
       responses:
@@ -403,6 +404,64 @@ paths:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Ids"}}}}
         4XX: {$ref: "#/components/responses/Refused"}
         "503": {$ref: "#/components/responses/Failed"}
+  /v1/queues:
+    get:
+      operationId: listQueues
+      summary: All queues, by name
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Queue"}}}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Failed"}
+    post:
+      operationId: addQueue
+      summary: Add a queue
+      tags: [socket only]
+      parameters: [{$ref: "#/components/parameters/Key"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/QueueChange"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Queue"}}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Failed"}
+  /v1/queues/{id}:
+    post:
+      operationId: changeQueue
+      summary: Change a queue's settings
+      tags: [socket only]
+      parameters: [{$ref: "#/components/parameters/Queue"}, {$ref: "#/components/parameters/Key"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/QueueChange"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Queue"}}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Failed"}
+    delete:
+      operationId: removeQueue
+      summary: Remove a queue that has no unfinished work
+      tags: [socket only]
+      parameters: [{$ref: "#/components/parameters/Queue"}, {$ref: "#/components/parameters/Key"}]
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Queue"}}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Failed"}
+  /v1/drain:
+    post:
+      operationId: drain
+      summary: Start no more jobs on these cards, or in these queues
+      parameters: [{$ref: "#/components/parameters/Key"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DrainTargets"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Drain"}}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Failed"}
+  /v1/undrain:
+    post:
+      operationId: undrain
+      summary: Put cards or queues back in service
+      parameters: [{$ref: "#/components/parameters/Key"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DrainTargets"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Drain"}}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Failed"}
   /v1/set:
     post:
       operationId: set
@@ -421,6 +480,7 @@ components:
   parameters:
     Job: {name: id, in: path, required: true, schema: {type: string, pattern: "^([1-9][0-9]*|latest)$"}}
     Sweep: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/SweepId"}}
+    Queue: {name: id, in: path, required: true, schema: {type: string}, description: Its name.}
     State: {name: state, in: query, schema: {$ref: "#/components/schemas/JobState"}}
     Attempt: {name: attempt, in: query, schema: {type: integer, minimum: 1}, description: The latest by default.}
     Since:
@@ -544,7 +604,8 @@ components:
           type: [object, "null"]
           required: [reason, message]
           properties:
-            reason: {enum: [starting, paused, after, sweep, obstacle, preempting, driver, gpus, cpus, mem]}
+            reason: {enum: [starting, paused, after, sweep, obstacle, preempting, driver, gpus, cpus, mem, no-queue, drained,
+                            queue, max-gpus, keep-free]}
             message: {type: string}
         preempted_by: {$ref: "#/components/schemas/MaybeCount"}
         array_index: {$ref: "#/components/schemas/MaybeCount"}
@@ -856,6 +917,19 @@ components:
               max: {type: number}
 
     # Cards.
+    Queue:
+      type: object
+      required: [name, gpu_ids, gpus, gpu_labels, options, max_running, drained, running, waiting]
+      properties:
+        name: {type: string}
+        gpu_ids: {type: [array, "null"], items: {type: string}, description: Its cards as they are stored. Null is all.}
+        gpus: {$ref: "#/components/schemas/Counts"}
+        gpu_labels: {$ref: "#/components/schemas/Texts"}
+        options: {$ref: "#/components/schemas/Options"}
+        max_running: {$ref: "#/components/schemas/MaybeCount"}
+        drained: {type: boolean}
+        running: {$ref: "#/components/schemas/Count"}
+        waiting: {$ref: "#/components/schemas/Count"}
     Driver:
       type: object
       required: [state, message, version]
@@ -881,6 +955,8 @@ components:
         unified: {type: boolean}
         exclusive: {type: boolean}
         busy: {type: boolean}
+        drained: {type: boolean}
+        queues: {$ref: "#/components/schemas/Texts", description: Those whose `gpu_ids` name it.}
         jobs: {$ref: "#/components/schemas/JobIds"}
         tenants:
           type: array
@@ -911,6 +987,8 @@ components:
       required: [driver, gpus]
       properties:
         driver: {$ref: "#/components/schemas/Driver"}
+        max_gpus: {$ref: "#/components/schemas/MaybeCount"}
+        keep_free: {$ref: "#/components/schemas/Count"}
         gpus: {type: array, items: {$ref: "#/components/schemas/Card"}}
     History:
       type: object
@@ -990,6 +1068,8 @@ components:
         version: {type: string}
         storage_error: {$ref: "#/components/schemas/MaybeText"}
         driver: {$ref: "#/components/schemas/Driver"}
+        max_gpus: {$ref: "#/components/schemas/MaybeCount"}
+        keep_free: {$ref: "#/components/schemas/Count"}
         gpus: {type: array, items: {$ref: "#/components/schemas/Card"}}
         jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
         omitted_waiting: {$ref: "#/components/schemas/Count"}
@@ -1080,6 +1160,7 @@ components:
         options: {$ref: "#/components/schemas/Options"}
         trials: {$ref: "#/components/schemas/MaybeCount"}
         concurrency: {$ref: "#/components/schemas/MaybeCount"}
+        own_options: {$ref: "#/components/schemas/Texts", description: "The keys of `options` that a queue's defaults do not replace. By default, all."}
         trials_per_gpu: {$ref: "#/components/schemas/MaybeCount"}
         max_duration: {$ref: "#/components/schemas/MaybeText"}
         target: {$ref: "#/components/schemas/MaybeNumber"}
@@ -1116,6 +1197,25 @@ components:
         ids: {$ref: "#/components/schemas/IdList"}
         options: {type: object, additionalProperties: {type: string}, description: "Job options, or `trials`, `concurrency` and `max_duration`."}
         spec: {$ref: "#/components/schemas/SweepSpec", description: "For one sweep, which takes its space. Not through the portal."}
+    QueueChange:
+      type: object
+      properties:
+        name: {type: string, description: Only to add one.}
+        options: {type: object, additionalProperties: {type: string}, description: "Job options, and `max_running`."}
+        unset: {$ref: "#/components/schemas/Texts", description: The keys of options to drop.}
+    DrainTargets:
+      type: object
+      required: [targets]
+      properties:
+        targets: {$ref: "#/components/schemas/Texts", description: "Queues' names, and cards' indices or UUIDs."}
+    Drain:
+      type: object
+      required: [queues, gpus, gpu_labels, jobs]
+      properties:
+        queues: {$ref: "#/components/schemas/Texts"}
+        gpus: {$ref: "#/components/schemas/Counts"}
+        gpu_labels: {$ref: "#/components/schemas/Texts"}
+        jobs: {$ref: "#/components/schemas/JobIds", description: Those that run there.}
     Ids:
       type: object
       required: [ids]

@@ -156,6 +156,7 @@ def submit(
     idle_timeout: float | str | None = None,
     retries: int | None = None,
     priority: int | None = None,
+    queue: str | None = None,
     after: Sequence[Job | int] = (),
     after_any: Sequence[Job | int] = (),
     preemptible: bool = False,
@@ -178,6 +179,7 @@ def submit(
         idle_timeout=duration(idle_timeout),
         retries=retries,
         priority=priority,
+        queue=queue,
         after=_ids(after),
         after_any=_ids(after_any),
         preemptible=preemptible,
@@ -215,12 +217,15 @@ def start_sweep(
     seed: int | None = None,
     gpus: int | None = None,
     vram: str | None = None,
+    queue: str | None = None,
 ) -> Sweep:
     """Starts a sweep from a file, or from a mapping with a file's content, and returns at once.
 
     The options override it, as those of `gpuherd sweep` do. Its warnings become Python's.
     """
-    options = flags(detach=True, trials=trials, concurrency=concurrency, seed=seed, gpus=gpus, vram=vram)
+    options = flags(
+        detach=True, trials=trials, concurrency=concurrency, seed=seed, gpus=gpus, vram=vram, queue=queue
+    )
     if isinstance(config, Mapping):
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "sweep.json")

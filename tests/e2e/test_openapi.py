@@ -108,7 +108,7 @@ def fill_cards(herd, api):
 
 
 def test_every_operation_answers_as_documented(herd, api):
-    herd.env |= {"GPUHERD_NOTIFY": "exit 1", "GPUHERD_IDLE_AFTER": "300ms"}
+    herd.env |= {"GPUHERD_NOTIFY": "exit 1", "GPUHERD_IDLE_AFTER": "300ms", "GPUHERD_MAX_GPUS": "2"}
     herd.cards("24G", "24G")
     gpus(herd)
     events = api("GET", "/v1/events", only="job,sweep,gpu")
@@ -148,8 +148,14 @@ def test_every_operation_answers_as_documented(herd, api):
         api("POST", "/v1/wait", body={"ids": [1, replay, "s1"], "full": full})
     api("POST", "/v1/wait", body={"all": True, "timeout_ms": 0})
 
-    for path in "daemon", "overview", "gpus", "gpus/history", "timeline", "jobs", "sweeps":
+    api("POST", "/v1/queues", body={"name": "small", "options": {"gpu_ids": "0", "vram": "1G", "time": "1h"}})
+    api("POST", "/v1/queues/{id}", "small", body={"options": {"max_running": "2"}, "unset": ["time"]})
+    for change in "drain", "undrain":
+        api("POST", f"/v1/{change}", body={"targets": ["0", "small"]})
+
+    for path in "daemon", "queues", "overview", "gpus", "gpus/history", "timeline", "jobs", "sweeps":
         api("GET", f"/v1/{path}")
+    api("DELETE", "/v1/queues/{id}", "small")
     api("GET", "/metrics")
     api("GET", "/v1/jobs", all="1", max_waiting=1)
     api("GET", "/v1/ended", before=api("GET", "/v1/ended", limit=2)["next"], state="failed")
@@ -188,7 +194,7 @@ def test_every_operation_is_refused_as_documented(herd, api):
             api(method, path, unknown, status=403, **portal)
         if "{id}" in path:
             api(method, path, unknown, status=404)
-            api(method, path, "nine", status=400)
+            api(method, path, "nine!", status=400)
         elif "requestBody" in operation:
             api(method, path, body={"ids": ["nine"], "port": 0, "options": {}}, status=400)
         elif "parameters" in operation:

@@ -296,3 +296,16 @@ def test_pages_fit_a_narrow_window_and_follow_the_systems_theme_until_one_is_cho
     page.reload()
     expect(page.get_by_role("button", name="Use the dark theme")).to_be_visible()
     assert not is_dark()
+
+
+def test_cards_and_jobs_show_their_queues_and_a_drain(herd, portal):
+    herd.cards("8G", "8G")
+    herd("queue", "add", "night", "--gpu-ids", 1)
+    job = herd.until(herd.submit("--queue", "night", "--", *herd.gate().command), "running")["id"]
+    card = region(portal.open(), "GPU 1")
+    expect(card).to_contain_text("Queue: night")
+    herd("drain", 1)
+    expect(card).to_contain_text("draining")
+    herd("cancel", job)
+    expect(card).to_contain_text("drained")
+    expect(portal.open("jobs").get_by_role("table")).to_contain_text("in night")

@@ -103,6 +103,16 @@ def test_eight_cards_and_hundreds_of_jobs_fit_80_by_24_and_any_other_size(herd, 
     assert "▸201" in tmux.until_boxed(80, 24)
 
 
+def test_cards_and_jobs_show_their_queues_and_a_drain(herd, tmux):
+    herd.cards("24G", "24G")
+    herd("queue", "add", "night", "--gpu-ids", 1)
+    herd("drain", 1)
+    herd("submit", "--queue", "night", "--", "true")
+    tmux.start()
+    tmux.until(r"^│ 1 +drained .* night ")
+    tmux.until(r"1 true +night +waiting")
+
+
 def test_keys_steer_the_selected_job_wherever_it_moves_to(herd, tmux):
     first, second, third = (herd.submit("--cpus", 8, *herd.gate().command) for _ in range(3))
     assert "No GPU" in tmux.start()

@@ -57,3 +57,21 @@ def test_sweeps_of_format_2_go_on_stopping_early_and_promoting(herd):
     herd("wait", "s2", "s3")
     assert [trial["state"] for trial in trials(herd, "s2")] == ["succeeded", "pruned"] * 2
     assert trials(herd, "s3")[3]["params"] == {"x": 0.8457604232100522, "epochs": 3}
+
+
+def test_metric_files_and_outside_tuners_of_format_3_are_all_there(herd):
+    upgrade(herd, 3)
+    assert (herd.show("s2")["method"], herd.show("s2")["best"]["params"]) == ("by hand", {"x": 4})
+    herd("set", "s1", "--trials", 3)
+    herd("resume", "s1")
+    herd("wait", "s1")
+    assert [trial["objective"] for trial in trials(herd)] == [3, 5, 8]
+
+
+def test_a_waiting_job_of_format_3_is_in_the_default_queue_and_moves_with_its_options(herd):
+    assert upgrade(herd, 3).show(5)["queue"] == "default"
+    herd("queue", "add", "short", "--time", "1m", "--retries", 2)
+    herd("set", 5, "--queue", "short")
+    herd("resume", 5)
+    options = herd.until(5, "succeeded")["options"]
+    assert options == {"gpus": "0", "cpus": "2", "time": "1h", "retries": "2", "queue": "short"}

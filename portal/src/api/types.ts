@@ -32,6 +32,7 @@ export interface Job {
   command: OsString[];
   folder: OsString;
   log: OsString | null;
+  queue: string;
   options: Record<string, string>;
   waiting: { reason: string; message: string } | null;
   suspended: boolean;
@@ -133,6 +134,8 @@ export interface Card {
   unified: boolean;
   exclusive: boolean;
   busy: boolean;
+  drained: boolean;
+  queues: string[];
   tenants: Tenant[];
   processes: GpuProcess[];
   findings: (Finding & { job: number })[];

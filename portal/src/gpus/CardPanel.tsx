@@ -43,6 +43,7 @@ export function CardPanel({ card, jobs, history, range }: CardPanelProps) {
   const tools = (
     <>
       {card.state !== "ok" && <Badge tone="bad">{card.state}</Badge>}
+      {card.drained && <Badge tone="warn">{card.tenants.length > 0 ? "draining" : "drained"}</Badge>}
       {card.busy && <Badge tone="warn">busy</Badge>}
       {card.exclusive && <Badge>exclusive</Badge>}
       {card.utilization !== null && (
@@ -62,6 +63,11 @@ export function CardPanel({ card, jobs, history, range }: CardPanelProps) {
       {card.utilization !== null && <Utilization card={card} history={history} range={range} />}
       {card.state === "ok" && <MemoryBar card={card} />}
       {(card.state === "ok" || card.tenants.length > 0) && <Holders card={card} jobs={jobs} />}
+      {card.queues.length > 0 && (
+        <p class="small muted">
+          {card.queues.length > 1 ? "Queues" : "Queue"}: {card.queues.join(", ")}
+        </p>
+      )}
       {card.findings.map(({ job, kind, message }) => (
         <Notice key={`${job} ${kind}`} tone="warn">
           <span class="small">

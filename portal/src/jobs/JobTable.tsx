@@ -21,6 +21,7 @@ function Identity({ job }: { job: Job }) {
             {job.sweep}
           </a>
         )}{" "}
+        {job.queue !== "default" && <span class="small muted">in {job.queue} </span>}
         {job.distinction && <span class="mono">{job.distinction}</span>}
       </span>
       {job.state === "running" && <span class="news small muted clamp">{newsOf(job)}</span>}

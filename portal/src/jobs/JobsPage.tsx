@@ -19,6 +19,7 @@ function matches(job: Job, filter: string): boolean {
     job.id,
     job.name,
     job.sweep,
+    job.options.queue,
     job.distinction,
     stateOf(job),
     job.verdict,
