@@ -48,6 +48,8 @@ class Engine {
   core::JobId new_job_id() { return scheduler_->new_job_id(); }
   [[nodiscard]] const core::Scheduler& scheduler() const { return *scheduler_; }
   [[nodiscard]] const keeper::Spool& spool() const { return spool_; }
+  /// As the setting names it.
+  [[nodiscard]] const std::string& container_engine() const { return container_engine_; }
   [[nodiscard]] const std::optional<std::string>& storage_error() const { return storage_error_; }
   store::Worker& store() { return *store_; }
   OutsideTuners& outside_tuners() { return outside_tuners_; }
@@ -66,6 +68,7 @@ class Engine {
 
   Loop& loop_;
   keeper::Spool spool_;
+  std::string container_engine_;
   std::unique_ptr<store::Worker> store_;
   std::optional<std::string> storage_error_;
   std::unique_ptr<Colleagues> colleagues_;

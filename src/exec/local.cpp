@@ -50,11 +50,12 @@ void keep_record(const keeper::Spool& spool, AttemptKey key) {
 }  // namespace
 
 LocalExecutor::LocalExecutor(Loop& loop, const std::string& state_folder, Duration kill_grace, Sink sink,
-                             ledger::Party* party)
+                             ledger::Party* party, std::string container_engine)
     : loop_(loop),
       spool_(state_folder),
       kill_grace_(kill_grace),
       sink_(std::move(sink)),
+      container_engine_(std::move(container_engine)),
       party_(party),
       spawner_(state_folder),
       poll_(loop) {}

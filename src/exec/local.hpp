@@ -21,10 +21,7 @@ class LocalExecutor final : public Executor {
  public:
   /// With a `party`, each attempt on a card holds a lease in its ledger.
   LocalExecutor(Loop& loop, const std::string& state_folder, Duration kill_grace, Sink sink,
-                ledger::Party* party = nullptr);
-
-  /// As the setting `container_engine` names it.
-  void use_container_engine(std::string engine) { container_engine_ = std::move(engine); }
+                ledger::Party* party = nullptr, std::string container_engine = {});
 
   [[nodiscard]] bool picks_cards() const override { return false; }
   void start(const core::effect::Start& start) override;
