@@ -968,6 +968,19 @@ components:
               reserved_bytes: {$ref: "#/components/schemas/Count"}
               used_bytes: {$ref: "#/components/schemas/MaybeCount"}
               whole: {type: boolean}
+        colleagues:
+          type: array
+          description: What each other account's jobs hold of it.
+          items:
+            type: object
+            required: [owner, jobs, reserved_bytes, used_bytes, whole]
+            properties:
+              owner: {type: string}
+              jobs: {$ref: "#/components/schemas/Count"}
+              reserved_bytes: {$ref: "#/components/schemas/Count"}
+              used_bytes: {$ref: "#/components/schemas/MaybeCount"}
+              whole: {type: boolean}
+        leased_bytes: {$ref: "#/components/schemas/Count", description: The part of foreign_bytes that they use.}
         processes:
           type: array
           items:
@@ -980,8 +993,16 @@ components:
               name: {$ref: "#/components/schemas/MaybeText"}
               owner: {$ref: "#/components/schemas/MaybeText"}
               kind: {enum: [compute, graphics]}
+              leased: {type: boolean}
         findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
         lists_processes: {type: boolean}
+    Ledger:
+      type: object
+      required: [folder, fault, waiting]
+      properties:
+        folder: {$ref: "#/components/schemas/MaybeText"}
+        fault: {$ref: "#/components/schemas/MaybeText", description: Why it cannot be used.}
+        waiting: {type: array, items: {type: string}, description: The other accounts that wait for a card.}
     Cards:
       type: object
       required: [driver, gpus]
@@ -990,6 +1011,7 @@ components:
         max_gpus: {$ref: "#/components/schemas/MaybeCount"}
         keep_free: {$ref: "#/components/schemas/Count"}
         gpus: {type: array, items: {$ref: "#/components/schemas/Card"}}
+        ledger: {$ref: "#/components/schemas/Ledger"}
     History:
       type: object
       required: [step_seconds, gpus]
@@ -1071,6 +1093,7 @@ components:
         max_gpus: {$ref: "#/components/schemas/MaybeCount"}
         keep_free: {$ref: "#/components/schemas/Count"}
         gpus: {type: array, items: {$ref: "#/components/schemas/Card"}}
+        ledger: {$ref: "#/components/schemas/Ledger"}
         jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
         omitted_waiting: {$ref: "#/components/schemas/Count"}
         sweeps: {type: array, items: {$ref: "#/components/schemas/Sweep"}}

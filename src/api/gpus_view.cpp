@@ -1,7 +1,10 @@
+#include <set>
+
 #include "api/queue_view.hpp"
 #include "api/view_parts.hpp"
 #include "api/views.hpp"
 #include "base/names.hpp"
+#include "core/leases.hpp"
 
 namespace gpuherd::api {
 namespace {
@@ -10,13 +13,40 @@ using namespace core;
 
 constexpr Names<DriverState, 5> driver_states{"stalled", "ok", "absent", "failed", "stalled"};
 
-Json process_view(const GpuProcess& process) {
+Json process_view(const GpuProcess& process, const CardReading& card) {
   return {{"pid", process.pid},
           {"bytes", or_null(process.memory)},
           {"job", process.job ? Json(number(*process.job)) : Json()},
+          {"leased", is_leased(process, card)},
           {"name", text_or_null(process.name)},
           {"owner", text_or_null(process.owner)},
           {"kind", process.compute ? "compute" : "graphics"}};
+}
+
+/// All that one account's leases come to.
+Json colleague_view(const std::string& owner, const std::vector<Lease>& leases) {
+  int jobs = 0;
+  Bytes reserved;
+  std::optional<Bytes> used;
+  bool whole = false;
+  for (const Lease& lease : leases) {
+    if (lease.owner != owner) continue;
+    ++jobs;
+    reserved += lease.reserved;
+    if (lease.used) used = used.value_or(Bytes{}) + *lease.used;
+    whole |= !lease.stated;
+  }
+  return {{"owner", owner},
+          {"jobs", jobs},
+          {"reserved_bytes", reserved},
+          {"used_bytes", or_null(used)},
+          {"whole", whole}};
+}
+
+Json ledger_view(const LedgerReading& ledger) {
+  std::set<std::string> waiting;
+  for (const Claim& claim : ledger.claims) waiting.insert(claim.owner);
+  return {{"folder", text_or_null(ledger.folder)}, {"fault", or_null(ledger.fault)}, {"waiting", waiting}};
 }
 
 Json card_view(const Card& card, const std::vector<const Job*>& running) {
@@ -37,9 +67,12 @@ Json card_view(const Card& card, const std::vector<const Job*>& running) {
                        {"used_bytes", or_null(tenant.used)},
                        {"whole", tenant.whole}});
   }
+  Json colleagues = Json::array();
+  for (const std::string& owner : owners_of(card.foreign.leases))
+    colleagues.push_back(colleague_view(owner, card.foreign.leases));
   Json processes = Json::array();
   for (const GpuProcess& process : reading.processes.value_or(std::vector<GpuProcess>()))
-    processes.push_back(process_view(process));
+    processes.push_back(process_view(process, reading));
   const bool in_service = !reading.fault && !reading.unusable;
   return {{"index", reading.index},
           {"uuid", text_or_null(reading.uuid)},
@@ -59,6 +92,8 @@ Json card_view(const Card& card, const std::vector<const Job*>& running) {
           {"jobs", std::move(jobs)},
           {"tenants", std::move(tenants)},
           {"foreign_bytes", card.foreign.memory},
+          {"colleagues", std::move(colleagues)},
+          {"leased_bytes", card.foreign.leased},
           {"processes", std::move(processes)},
           {"findings", std::move(findings)},
           {"lists_processes", reading.processes.has_value()}};
@@ -77,7 +112,8 @@ Json gpus_view(const Resources& resources, const std::vector<const Job*>& runnin
             {"version", text_or_null(driver.version)}}},
           {"max_gpus", or_null(resources.quota.max_gpus)},
           {"keep_free", resources.quota.keep_free},
-          {"gpus", std::move(gpus)}};
+          {"gpus", std::move(gpus)},
+          {"ledger", ledger_view(resources.ledger != nullptr ? *resources.ledger : LedgerReading{})}};
 }
 
 }  // namespace gpuherd::api

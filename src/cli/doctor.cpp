@@ -7,6 +7,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "cli/colleagues.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/guard_checks.hpp"
@@ -101,6 +102,7 @@ std::vector<Check> check_gpus(const Home& home, const Result<Json>& answer) {
     if (std::optional<Check> check = check_card(card)) checks.push_back(*std::move(check));
   }
   for (Check& check : check_guards(home, *answer)) checks.push_back(std::move(check));
+  if (std::optional<Check> check = check_ledger(*answer)) checks.push_back(*std::move(check));
   return checks;
 }
 

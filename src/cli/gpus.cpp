@@ -4,6 +4,7 @@
 #include "api/client.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "cli/colleagues.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/remarks.hpp"
@@ -22,6 +23,7 @@ std::string size_cell(const Json& object, const char* key) {
 std::string note_cell(const Json& card) {
   if (card.at("state") != "ok") return text_at(card, "message");
   std::vector<std::string> notes;
+  if (!colleagues_of(card).empty()) notes.push_back("held by " + listed(holdings_on(card)));
   for (const Json& finding : findings_of(card))
     notes.push_back(strfmt("job {}: {}", json_text(finding.at("job")), text_at(finding, "kind")));
   if (card.at("busy") == true) notes.emplace_back("busy with work that gpuherd did not start");
@@ -121,6 +123,8 @@ Result<int> gpus(const Arguments& arguments) {
   if (!cards.empty())
     text += card_table(cards).render(screen) + process_lines(cards, screen) + finding_lines(cards, screen) +
             quota_line(answer);
+  for (const std::string& line : ledger_lines(answer))
+    text += strfmt("\n{}\n", join(wrapped(printable(line), screen.columns), "\n"));
   return done(print(text));
 }
 

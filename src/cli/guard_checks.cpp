@@ -6,6 +6,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "cli/colleagues.hpp"
 #include "formats/settings.hpp"
 #include "keeper/cap_library.hpp"
 #include "keeper/prober.hpp"
@@ -29,7 +30,8 @@ bool hides_someone(const Json& card) {
 /// A card in exclusive mode never counts, since the daemon may start a job there during the probe.
 bool is_vacant(const Json& card) {
   return card.at("exclusive") == false && card.at("busy") == false && card.at("jobs").empty() &&
-         std::ranges::none_of(card.at("processes"), computes) && !hides_someone(card);
+         colleagues_of(card).empty() && std::ranges::none_of(card.at("processes"), computes) &&
+         !hides_someone(card);
 }
 
 /// A job as this shell would submit it, on the best of `cards` for a probe.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/leases.hpp"
+
 namespace gpuherd::core {
 namespace {
 
@@ -16,6 +18,11 @@ bool is_tenant(std::span<const Tenant> tenants, std::optional<JobId> job) {
 }
 
 Bytes memory_of(const GpuProcess* process) { return process->memory.value_or(Bytes{}); }
+
+/// It is in another pid namespace, or /proc hides it, so that its mark cannot be read.
+bool is_nameless(const GpuProcess& process) {
+  return !process.visible || (process.name.empty() && !process.mark);
+}
 
 }  // namespace
 
@@ -47,7 +54,9 @@ void CardAccount::observe(const CardReading& card, std::span<const Tenant> tenan
     foreign_.largest = {largest->pid, largest->name, largest->other_account ? largest->owner : "",
                         largest->job};
   }
-  judge_busy(card, strangers, card.unified ? Bytes{} : unseen - foreign_.releasing, !tenants.empty());
+  const Bytes presumed_leased = settle_leases(card, strangers, unseen - foreign_.releasing);
+  judge_busy(card, strangers, card.unified ? Bytes{} : unseen - foreign_.releasing, !tenants.empty(),
+             presumed_leased);
 }
 
 /// Adds up each tenant's use, and returns the processes that are surely someone else's.
@@ -94,33 +103,62 @@ Bytes CardAccount::settle_unexplained(const CardReading& card, std::span<const T
   for (const Tenant& tenant : tenants) {
     if (rise > drift || !card.used) present_.insert(tenant.job);
   }
-  if (tenants.size() == 1 && use_.empty() && rise > drift && !card.unified && !releasing_until_) {
+  if (tenants.size() == 1 && use_.empty() && rise > drift && !card.unified && !releasing_until_ &&
+      card.leases.empty()) {
     use_[tenants[0].job] = rise - foreign_rise;
   }
 
-  if (foreign_rise <= drift || card.unified) releasing_until_.reset();
+  // Beside another party's job, a rise is more likely to be that job's.
+  if (foreign_rise <= drift || card.unified || !card.leases.empty()) releasing_until_.reset();
   foreign_.releasing = releasing_until_ ? foreign_rise : Bytes{};
-  if (tenants.empty() && !releasing_until_ && card.used) baseline_ = unexplained;
+  if (tenants.empty() && card.leases.empty() && !releasing_until_ && card.used) baseline_ = unexplained;
   return foreign;
 }
 
+/// A leased job counts as the larger of its reservation and its use, as ours do. Where its processes cannot
+/// be told, it is taken to be behind any rise in the memory of no known owner, up to its reservation.
+Bytes CardAccount::settle_leases(const CardReading& card, std::span<const GpuProcess* const> strangers,
+                                 Bytes unseen) {
+  Bytes nameless = unseen;
+  for (const GpuProcess* process : strangers) {
+    if (is_nameless(*process)) nameless += memory_of(process);
+  }
+  if (card.leases.empty() || nameless < nameless_baseline_) nameless_baseline_ = nameless;
+
+  Bytes listed_use;
+  Bytes to_come;
+  Bytes doubt;
+  for (const Lease& lease : leases_on(card)) {
+    listed_use += lease.used.value_or(Bytes{});
+    to_come += excess(lease.reserved, lease.used.value_or(Bytes{}));
+    if (!lease.used) doubt += lease.reserved;
+  }
+  const Bytes presumed = std::min(nameless - nameless_baseline_, doubt);
+  foreign_.leased = std::min(listed_use + presumed, foreign_.memory - foreign_.releasing);
+  foreign_.promised = to_come - presumed;
+  return presumed;
+}
+
 void CardAccount::judge_busy(const CardReading& card, std::span<const GpuProcess* const> strangers,
-                             Bytes unseen, bool tenanted, Bytes /*presumed_leased*/) {
+                             Bytes unseen, bool tenanted, Bytes presumed_leased) {
   Bytes held = unseen;
   Bytes held_by_others;
   int load = 0;
   // With nobody listed, only the card's own figures can show that someone is there.
-  bool needs_card_load =
-      strangers.empty() && unseen > most_for_another_account && (!card.processes || card.processes->empty());
+  bool needs_card_load = strangers.empty() && excess(unseen, presumed_leased) > most_for_another_account &&
+                         (!card.processes || card.processes->empty());
   for (const GpuProcess* process : strangers) {
-    if (!process->compute || process->job) continue;
+    if (!process->compute || process->job || is_leased(*process, card)) continue;
     held += memory_of(process);
+    if (presumed_leased > drift && is_nameless(*process)) continue;
     if (process->other_account) held_by_others += memory_of(process);
     load += process->utilization.value_or(0);
     needs_card_load |= !process->utilization;
   }
-  // While our jobs run, the card's load is theirs too, so the last judgement stands.
-  if (needs_card_load) load = tenanted ? foreign_.load.value_or(0) : card.utilization.value_or(0);
+  held = excess(held, presumed_leased);
+  // While any party's jobs run, the card's load is theirs too, so the last judgement stands.
+  if (needs_card_load)
+    load = tenanted || !card.leases.empty() ? foreign_.load.value_or(0) : card.utilization.value_or(0);
 
   foreign_.load = load >= working_percent ? std::optional(std::min(load, 100)) : std::nullopt;
   foreign_.busy = foreign_.load || held_by_others > most_for_another_account ||

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/leases.hpp"
 #include "core/queue.hpp"
 
 namespace gpuherd::core {
@@ -69,6 +70,7 @@ Resources Machine::resources() const {
     const auto account = accounts_.find(card.reading->uuid);
     if (account == accounts_.end()) continue;
     card.foreign = account->second.foreign();
+    card.foreign.leases = leases_on(*card.reading);
     for (Tenant& tenant : card.tenants) {
       tenant.used = account->second.use_of(tenant.job);
       tenant.may_be_open = account->second.may_be_open(tenant.job);

@@ -4,6 +4,8 @@
 #include <limits>
 #include <tuple>
 
+#include "core/fairness.hpp"
+#include "core/leases.hpp"
 #include "core/quota.hpp"
 
 namespace gpuherd::core {
@@ -84,8 +86,8 @@ auto preference(const Card* card, const Demand& demand) {
   const Vram& vram = demand.vram;
   const Bytes free = card->free().value_or(Bytes{});
   const bool fits_anywhere = vram.kind == Vram::Kind::size && vram.size == Bytes{};
-  const std::size_t company =
-      fits_anywhere || demand.outlook ? card->tenants.size() : std::min<std::size_t>(card->tenants.size(), 1);
+  const std::size_t jobs = card->tenants.size() + card->foreign.leases.size();
+  const std::size_t company = fits_anywhere || demand.outlook ? jobs : std::min<std::size_t>(jobs, 1);
   // A job that takes all that is free is best served by the most, give or take the readings' noise.
   const std::int64_t fit = vram.shares() ? free.count : -((free + 256_MiB).count / (512_MiB).count);
   return std::tuple(card->foreign.busy, company, fit, card->reading->label());
@@ -103,7 +105,7 @@ Cards choose(const Cards& fitting, std::size_t count) {
   const auto cost_of_adding = [](const Card* card, const Cards& set) {
     int links = 0;
     for (const Card* member : set) links += distance(member, card);
-    return Cost(card->foreign.busy, !card->tenants.empty(), links);
+    return Cost(card->foreign.busy, !card->tenants.empty() || !card->foreign.leases.empty(), links);
   };
 
   Cards best;
@@ -138,6 +140,18 @@ std::vector<Grant> grants_of(const Cards& cards, const Demand& demand, Bytes lar
   return grants;
 }
 
+/// The card as it will be when every party's jobs on it have ended.
+Card vacated(const Card& card) {
+  Card vacant{.reading = card.reading, .foreign = without_leases(card.foreign), .drained = card.drained};
+  vacant.foreign.memory -= std::exchange(vacant.foreign.releasing, {});
+  return vacant;
+}
+
+bool takes_once_vacant(const Card& card, const Demand& demand, Bytes largest) {
+  const Card vacant = vacated(card);
+  return may_use(demand, *card.reading) && !check_card(vacant, fitted(demand, vacant, largest));
+}
+
 std::variant<std::vector<Grant>, Wait> place_on_cards(const Resources& resources, const Demand& demand,
                                                       const Gate& gate) {
   if (demand.gpus == 0) return std::vector<Grant>();
@@ -145,6 +159,7 @@ std::variant<std::vector<Grant>, Wait> place_on_cards(const Resources& resources
   if (resources.driver.state != DriverState::ok) return wait::NoDriver{resources.driver};
 
   Cards fitting;
+  const OwedCards owed = owed_cards(resources);
   const Bytes largest = resources.largest_card(demand);
   wait::Gpus blocked{.count = demand.gpus,
                      .vram = demand.vram,
@@ -155,6 +170,7 @@ std::variant<std::vector<Grant>, Wait> place_on_cards(const Resources& resources
     const Demand here = fitted(demand, card, largest);
     blocked.vram = here.vram;
     std::optional<Rejection> rejection = check_card(card, here);
+    if (!rejection && owed.contains(&card)) rejection = owed.at(&card);
     if (!rejection) rejection = check_gain(card, here, gate);
     if (rejection) {
       blocked.rejections.emplace_back(card.reading->label(), std::move(*rejection));
@@ -179,6 +195,7 @@ std::optional<Rejection> check_card(const Card& card, const Demand& demand) {
   if (card.drained) return card::Drained{};
   if (reading.capacity && *reading.capacity <= demand.outgrew) return card::Outgrown{*reading.capacity};
   if (auto rejection = check_tenants(card, demand)) return rejection;
+  if (auto rejection = check_leases(card, demand)) return *std::move(rejection);
   if (reading.exclusive && card.foreign.has_context) return card::Exclusive{card.foreign};
   if (auto rejection = check_memory(card, demand)) return rejection;
   if (card.foreign.busy && !demand.use_busy_gpus) return card::Busy{card.foreign};
@@ -201,6 +218,16 @@ std::variant<std::vector<Grant>, Wait> place(const Resources& resources, const D
   return placed;
 }
 
+std::vector<Grant> grants_if_vacant(const Resources& resources, const Demand& demand) {
+  const Bytes largest = resources.largest_card(demand);
+  std::vector<Grant> grants;
+  for (const Card& card : resources.cards) {
+    const Card vacant = vacated(card);
+    if (takes_once_vacant(card, demand, largest)) grants.push_back(grants_of({&vacant}, demand, largest)[0]);
+  }
+  return grants;
+}
+
 std::optional<std::vector<Grant>> room_to_keep(const Resources& resources, const Demand& demand) {
   if (demand.cpus > resources.cpus || demand.mem > resources.mem) return std::nullopt;
   if (check_queue(resources, demand) || !quota_could_allow(resources, demand)) return std::nullopt;
@@ -209,16 +236,14 @@ std::optional<std::vector<Grant>> room_to_keep(const Resources& resources, const
   const Bytes largest = resources.largest_card(demand);
   Cards candidates;
   for (const Card& card : resources.cards) {
-    Card emptied{.reading = card.reading, .foreign = card.foreign, .drained = card.drained};
-    emptied.foreign.memory -= std::exchange(emptied.foreign.releasing, {});
-    if (may_use(demand, *card.reading) && !check_card(emptied, fitted(demand, emptied, largest)))
-      candidates.push_back(&card);
+    if (takes_once_vacant(card, demand, largest)) candidates.push_back(&card);
   }
   if (std::ssize(candidates) < demand.gpus) return std::nullopt;
 
   std::ranges::stable_sort(candidates, {}, [&](const Card* card) {
     return std::tuple(check_card(*card, fitted(demand, *card, largest)).has_value(),
-                      std::ranges::any_of(card->tenants, &Tenant::waiting), card->tenants.size(),
+                      std::ranges::any_of(card->tenants, &Tenant::waiting),
+                      card->tenants.size() + card->foreign.leases.size(),
                       -card->free().value_or(Bytes{}).count);
   });
   // At the quota, only a card that our jobs give up is of any use.

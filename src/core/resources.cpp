@@ -47,7 +47,8 @@ std::optional<Bytes> Card::free() const {
   if (!reading->capacity || !reading->used) return std::nullopt;
   // A job that has just started holds nothing yet. Going by the driver's figure alone would promise
   // its memory a second time.
-  Bytes taken = foreign.memory;
+  if (!std::ranges::all_of(foreign.leases, &Lease::stated)) return Bytes{};
+  Bytes taken = foreign.memory + foreign.promised;
   for (const Tenant& tenant : tenants) {
     if (tenant.whole) return Bytes{};
     taken += std::max(tenant.reserved, tenant.used.value_or(Bytes{}));

@@ -98,7 +98,8 @@ void Scheduler::start(LiveJob& live, std::vector<Grant> gpus) {
     start.limits_are_sizes = job.request.needs.vram.shares();
     start.cards_vacant = std::ranges::all_of(cards, [&](const Grant& grant) {
       const Card& card = *before.card(grant.uuid);
-      return card.tenants.empty() && !card.foreign.has_context && !card.foreign.busy;
+      return card.tenants.empty() && card.foreign.leases.empty() && !card.foreign.has_context &&
+             !card.foreign.busy;
     });
   }
   start.job = job;

@@ -5,6 +5,7 @@
 
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
+#include "core/leases.hpp"
 
 namespace gpuherd::core {
 namespace {
@@ -29,8 +30,13 @@ std::string what_fills(const card::NoRoom& room) {
   if (room.foreign.releasing > Bytes{}) {
     parts.push_back(strfmt("{} that an ended job is releasing", room.foreign.releasing));
   }
-  if (const Bytes held = room.foreign.memory - room.foreign.releasing; held > Bytes{}) {
-    parts.push_back(strfmt("{} of foreign use, led by {}", held, who(room.foreign)));
+  const bool has_leases = !room.foreign.leases.empty();
+  if (has_leases) {
+    parts.push_back(strfmt("{} held by {}", room.foreign.leased + room.foreign.promised,
+                           listed(owners_of(room.foreign.leases))));
+  }
+  if (const Bytes held = room.foreign.memory - room.foreign.releasing - room.foreign.leased; held > Bytes{}) {
+    parts.push_back(strfmt("{} of foreign use{}", held, has_leases ? "" : ", led by " + who(room.foreign)));
   }
   return listed(parts);
 }

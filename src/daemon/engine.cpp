@@ -36,10 +36,14 @@ bool is_any(const Effect& effect) {
 Engine::Engine(Loop& loop, const Home& home, const formats::Settings& settings)
     : loop_(loop),
       spool_(home.state),
-      executor_(std::make_unique<exec::LocalExecutor>(loop, home.state, settings.kill_grace,
-                                                      [this](Event event) { post(std::move(event)); })),
+      colleagues_(std::make_unique<Colleagues>(loop, settings.ledger.value_or(ledger::default_folder),
+                                               home.state, [this] { post(event::ReadingWanted{}); })),
+      executor_(std::make_unique<exec::LocalExecutor>(
+          loop, home.state, settings.kill_grace, [this](Event event) { post(std::move(event)); },
+          &colleagues_->party())),
       readings_(loop, *executor_,
                 [this](Event event) {
+                  if (auto* read = std::get_if<event::Read>(&event)) colleagues_->complete(read->reading);
                   events_.push_back(std::move(event));
                   turn();
                   for (Observer* observer : observers_) observer->read();
@@ -112,6 +116,7 @@ void Engine::turn() {
   } while (!events_.empty());
   turn_due_ = false;
   save(std::exchange(unsaved_, {}));
+  colleagues_->speak_for(*scheduler_);
 
   const std::optional<Instant> wake_at = scheduler_->next_wake();
   if (!wake_at) return wake_.cancel();
@@ -130,6 +135,7 @@ void Engine::handle(Event event) {
     } else if (const auto* suspend = std::get_if<effect::Suspend>(&effect)) {
       executor_->suspend(*suspend);
     } else if (std::holds_alternative<effect::Read>(effect)) {
+      colleagues_->begin_reading();
       readings_.begin();
     } else {
       if (auto* add = std::get_if<effect::AddTrial>(&effect)) {

@@ -9,9 +9,11 @@
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "exec/lease.hpp"
 #include "exec/orders.hpp"
 #include "exec/python_trial.hpp"
 #include "keeper/bell.hpp"
+#include "ledger/party.hpp"
 
 namespace gpuherd::exec {
 namespace {
@@ -61,18 +63,27 @@ LocalExecutor::LocalExecutor(Loop& loop, const std::string& state_folder, Durati
       poll_(loop) {}
 
 void LocalExecutor::start(const core::effect::Start& start) {
-  const Status launched = launch(start);
+  const Mark mark = random_mark();
+  // Another party took a card first. That is no obstacle to other jobs, and the next reading shows it.
+  if (needs_lease(start.job) && !party_->take(lease_for(start.job, mark)))
+    return sink_(core::event::Ended{start.job.id, {.at = wall_now(), .how = core::NeverRan{}}});
+  const Status launched = launch(start, mark);
   if (launched) return;
+  if (party_ != nullptr) party_->release(mark);
   cap_files_.remove({number(start.job.id), start.job.attempt()});
   sink_(
       core::event::Ended{start.job.id, {.at = wall_now(), .how = core::NeverRan{launched.error().message}}});
 }
 
-Status LocalExecutor::launch(const core::effect::Start& start) {
+bool LocalExecutor::needs_lease(const core::Job& job) const {
+  return party_ != nullptr && !job.attempts.back().gpus.empty();
+}
+
+Status LocalExecutor::launch(const core::effect::Start& start, Mark mark) {
   const core::Job& job = start.job;
   const std::string dir = spool_.job_folder(number(job.id));
   keeper::Order order = order_for(job, dir);
-  order.mark = random_mark();
+  order.mark = mark;
   order.kill_grace = kill_grace_;
   const core::Attempt& attempt = job.attempts.back();
   keeper::Placed placed{attempt.started_at, boot_id(), order.mark,
@@ -87,7 +98,7 @@ Status LocalExecutor::launch(const core::effect::Start& start) {
   }
   order.cap_file = cap_files_.create(order.key, start);
   order.cards_vacant = start.cards_vacant;
-  GPUHERD_TRY(spawner_.send(order, *record));
+  GPUHERD_TRY(spawner_.send(order, *record, needs_lease(job) ? party_->file_of(mark) : nullptr));
   follow(job, std::move(placed));
   return {};
 }
@@ -154,6 +165,7 @@ Status LocalExecutor::adopt_one(core::Job& job, AttemptKey key) {
   }
   if (job.state == core::JobState::waiting)
     begin_attempt(job, convert_grants<core::Grant>(placed->gpus), placed->at);
+  if (needs_lease(job)) party_->adopt(lease_for(job, placed->mark));
   follow(job, *placed);
   return {};
 }
@@ -248,6 +260,7 @@ void LocalExecutor::end(AttemptKey key, Followed& attempt) {
   if (attempt.history.has_reports()) with_reports_.insert(key);
   core::Outcome outcome = attempt.history.outcome(attempt.silence, wall_now());
   outcome.cap = cap_files_.record(key);
+  if (party_ != nullptr) party_->release(attempt.placed.mark);
   followed_.erase(key);
   if (followed_.empty()) poll_.cancel();
   sink_(core::event::Ended{core::JobId{key.job}, std::move(outcome)});

@@ -46,7 +46,8 @@ class LocalExecutor final : public Executor {
     std::optional<bool> suspension_wanted;
   };
 
-  Status launch(const core::effect::Start& start);
+  Status launch(const core::effect::Start& start, Mark mark);
+  [[nodiscard]] bool needs_lease(const core::Job& job) const;
   Status adopt_one(core::Job& job, keeper::AttemptKey key);
   void follow(const core::Job& job, keeper::Placed placed);
   void look(keeper::AttemptKey key);

@@ -1,1 +1,1 @@
-gpuherd_folder(USES cap gpu output)
+gpuherd_folder(USES cap gpu ledger output)

@@ -6,10 +6,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "base/process.hpp"
 #include "base/socket.hpp"
@@ -17,7 +17,7 @@
 #include "keeper/suspension.hpp"
 
 // The daemon's side. A message is "JOB.ATTEMPT STATE_FOLDER" with two descriptors: the locked record,
-// and a memfd that holds the order, which can be far larger than a message.
+// and a memfd that holds the order, which can be far larger than a message. A third is the job's lease.
 
 namespace gpuherd::keeper {
 namespace {
@@ -62,14 +62,15 @@ Spawner::~Spawner() {
   if (pid_ != 0) reap();
 }
 
-Status Spawner::send(const Order& order, const Fd& locked_record, const Fd* /*lease*/) {
+Status Spawner::send(const Order& order, const Fd& locked_record, const Fd* lease) {
   const Fd parcel(::memfd_create("gpuherd-order", MFD_CLOEXEC));
   if (!parcel) return os_failure("cannot make room for a keeper's order");
   GPUHERD_TRY(write_all(parcel.get(), encode_order(order)));
+  std::vector fds{locked_record.get(), parcel.get()};
+  if (lease != nullptr) fds.push_back(lease->get());
   const auto post = [&]() -> Status {
     if (!channel_) GPUHERD_TRY(start());
-    const Status sent = send_message(channel_.get(), strfmt("{} {}", order.key, state_folder_),
-                                     std::array{locked_record.get(), parcel.get()});
+    const Status sent = send_message(channel_.get(), strfmt("{} {}", order.key, state_folder_), fds);
     if (sent) return {};
     const int code = sent.error().system_code;
     if (code == EPIPE || code == ECONNRESET) reap();

@@ -19,6 +19,7 @@
 #include "keeper/recorder.hpp"
 #include "keeper/spawner.hpp"
 #include "keeper/waiting.hpp"
+#include "ledger/folder.hpp"
 
 // The spawner itself. Every keeper is a copy of it, so it does not even read the orders.
 
@@ -57,17 +58,22 @@ void turn_down(const Attempt& attempt, Fd record, const Error& error) {
   recorder.close_unstarted(Aborted{error.message});
 }
 
-[[noreturn]] void become_keeper(const Attempt& attempt, const Fd& record, const Fd& parcel) {
+[[noreturn]] void become_keeper(const Attempt& attempt, const std::vector<Fd>& passed) {
+  constexpr int lease_descriptor = record_descriptor + 1;
+  const bool has_lease = passed.size() > 2;
+  const Result<Order> order = unpack(passed[1]);
   // This also closes the channel, which would otherwise hide the spawner's death from the daemon.
   static_assert(record_descriptor == role_channel);
-  ::dup3(record.get(), record_descriptor, O_CLOEXEC);
-  const Result<Order> order = unpack(parcel);
-  close_from(record_descriptor + 1);
+  ::dup3(passed[0].get(), record_descriptor, O_CLOEXEC);
+  if (has_lease) ::dup3(passed[2].get(), lease_descriptor, O_CLOEXEC);
+  close_from(has_lease ? lease_descriptor + 1 : lease_descriptor);
   if (order) {
     run_keeper(*order, attempt.spool, Fd(record_descriptor));
   } else {
     turn_down(attempt, Fd(record_descriptor), order.error());
   }
+  // The daemon has a copy too, and may be in no state to close it.
+  if (has_lease) ledger::revoke(lease_descriptor);
   ::_exit(0);
 }
 
@@ -75,9 +81,9 @@ class Nursery {
  public:
   void spawn(Message message) {
     const std::optional<Attempt> attempt = parse_attempt(message.data);
-    if (!attempt || message.fds.size() != 2) return;
+    if (!attempt || message.fds.size() < 2) return;
     const pid_t keeper = ::fork();
-    if (keeper == 0) become_keeper(*attempt, message.fds[0], message.fds[1]);
+    if (keeper == 0) become_keeper(*attempt, message.fds);
     if (keeper < 0) return turn_down(*attempt, std::move(message.fds[0]), os_failure("cannot fork a keeper"));
     keepers_.emplace(keeper, *attempt);
   }

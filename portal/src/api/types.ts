@@ -113,12 +113,22 @@ export interface Tenant {
   whole: boolean;
 }
 
+/** What another account's jobs hold of a card. */
+export interface Colleague {
+  owner: string;
+  jobs: number;
+  reserved_bytes: number;
+  used_bytes: number | null;
+  whole: boolean;
+}
+
 export interface GpuProcess {
   pid: number;
   bytes: number | null;
   name: string | null;
   owner: string | null;
   job: number | null;
+  leased: boolean;
 }
 
 export interface Card {
@@ -137,6 +147,8 @@ export interface Card {
   drained: boolean;
   queues: string[];
   tenants: Tenant[];
+  colleagues: Colleague[];
+  leased_bytes: number;
   processes: GpuProcess[];
   findings: (Finding & { job: number })[];
 }

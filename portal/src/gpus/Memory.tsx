@@ -2,7 +2,7 @@
 
 import "./Memory.css";
 
-import type { Card, GpuProcess, Job, Tenant } from "../api/types";
+import type { Card, Colleague, GpuProcess, Job, Tenant } from "../api/types";
 import * as format from "../format";
 import { JobName, newsOf } from "../jobs/parts";
 import { jobHref } from "../router";
@@ -13,6 +13,7 @@ const MAX_NAMED_PROCESSES = 3;
 /** Less than this beside the jobs is the driver's rounding, unless a process is listed for it. */
 const MIN_FOREIGN_BYTES = 16 * 2 ** 20;
 const FOREIGN_COLOR = "--faint";
+const COLLEAGUE_COLOR = "--muted";
 
 interface Segment {
   kind: "used" | "reserved" | "foreign" | "free";
@@ -42,7 +43,17 @@ function segmentsOf(card: Card, total: number): Segment[] {
       { kind: "reserved", bytes: reserved - used, color, label: `Reserved for job ${job}, and unused:` },
     ];
   });
-  segments.push({ kind: "foreign", bytes: foreign, color: FOREIGN_COLOR, label: "Other processes use" });
+  let unnamed = foreign;
+  for (const { owner, used_bytes, reserved_bytes, whole } of card.colleagues) {
+    const [used, color] = [used_bytes ?? 0, COLLEAGUE_COLOR];
+    const unused = whole ? total - foreign : reserved_bytes - used;
+    segments.push(
+      { kind: "used", bytes: used, color, label: `Jobs of ${owner} use` },
+      { kind: "reserved", bytes: unused, color, label: `Reserved for ${owner}, and unused:` },
+    );
+    unnamed -= used;
+  }
+  segments.push({ kind: "foreign", bytes: unnamed, color: FOREIGN_COLOR, label: "Other processes use" });
   const taken = segments.reduce((sum, { bytes }) => sum + Math.max(bytes, 0), 0);
   segments.push({ kind: "free", bytes: total - taken, label: "Free:" });
   return segments.filter(({ bytes }) => bytes > 0);
@@ -101,6 +112,20 @@ function TenantRow({ tenant, job, color }: { tenant: Tenant; job?: Job; color: s
   );
 }
 
+function ColleagueRow({ colleague }: { colleague: Colleague }) {
+  return (
+    <li>
+      <Swatch color={COLLEAGUE_COLOR} />
+      <span class="clip">{colleague.owner}</span>
+      <span class="nowrap">{format.bytes(colleague.used_bytes)}</span>
+      <span class="news muted small clip">{format.plural(colleague.jobs, "job")} of another account</span>
+      <span class="muted small nowrap">
+        {colleague.whole ? "whole card" : `of ${format.bytes(colleague.reserved_bytes)}`}
+      </span>
+    </li>
+  );
+}
+
 function ForeignRow({ bytes, processes }: { bytes: number | null; processes: GpuProcess[] }) {
   const largest = [...processes].sort((a, b) => (b.bytes ?? 0) - (a.bytes ?? 0));
   const names = largest.map(
@@ -121,9 +146,11 @@ function ForeignRow({ bytes, processes }: { bytes: number | null; processes: Gpu
 }
 
 export function Holders({ card, jobs }: { card: Card; jobs: Job[] }) {
-  const foreign = card.processes.filter(({ job }) => job === null);
-  const hasForeign = foreign.length > 0 || (card.foreign_bytes ?? 0) >= MIN_FOREIGN_BYTES;
-  if (card.tenants.length === 0 && !hasForeign) return <p class="muted">Nothing is on it.</p>;
+  const foreign = card.processes.filter(({ job, leased }) => job === null && !leased);
+  const foreignBytes = (card.foreign_bytes ?? 0) - card.leased_bytes;
+  const hasForeign = foreign.length > 0 || foreignBytes >= MIN_FOREIGN_BYTES;
+  if (card.tenants.length + card.colleagues.length === 0 && !hasForeign)
+    return <p class="muted">Nothing is on it.</p>;
   const colors = colorsOf(card);
   return (
     <ul class="holders">
@@ -135,7 +162,10 @@ export function Holders({ card, jobs }: { card: Card; jobs: Job[] }) {
           job={jobs.find(({ id }) => id === tenant.job)}
         />
       ))}
-      {hasForeign && <ForeignRow bytes={card.foreign_bytes} processes={foreign} />}
+      {card.colleagues.map((colleague) => (
+        <ColleagueRow key={colleague.owner} colleague={colleague} />
+      ))}
+      {hasForeign && <ForeignRow bytes={foreignBytes} processes={foreign} />}
     </ul>
   );
 }

@@ -3,6 +3,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "cli/colleagues.hpp"
 #include "cli/operands.hpp"
 #include "cli/remarks.hpp"
 #include "cli/top/graphs.hpp"
@@ -40,7 +41,16 @@ Line memory_bar(const Json& card, std::size_t columns) {
     segments.push_back({used, used_glyph, ink_of_job(id), id_text(id)});
     segments.push_back({reserved - used, reserved_glyph, ink_of_job(id), used > 0 ? "" : id_text(id)});
   }
-  segments.push_back({foreign, foreign_glyph});
+  double unnamed = foreign;
+  for (const Json& colleague : colleagues_of(card)) {
+    const std::string owner = text_at(colleague, "owner");
+    const double used = bytes_at(colleague, "used_bytes");
+    const double reserved = std::min(bytes_at(colleague, "reserved_bytes"), total - foreign + used);
+    segments.push_back({used, foreign_glyph, Ink::yellow, owner});
+    segments.push_back({reserved - used, reserved_glyph, Ink::yellow, used > 0 ? "" : owner});
+    unnamed -= used;
+  }
+  segments.push_back({unnamed, foreign_glyph});
   return stacked_bar(segments, total, columns);
 }
 
@@ -55,7 +65,7 @@ Line load_cell(const Json& card) {
   return Line(load ? strfmt("{}%", *load) : "?", load > 0 ? strong : faint).fit_right(load_width);
 }
 
-/// `3 train.py  4 eval.py  other 2G`.
+/// `3 train.py  4 eval.py  ada (6G)  other 2G`.
 Line occupants(const Json& card, const Snapshot& snapshot) {
   Line line;
   for (const Json& tenant : card.at("tenants")) {
@@ -64,7 +74,9 @@ Line occupants(const Json& card, const Snapshot& snapshot) {
     line.add(id_text(id), {ink_of_job(id), true});
     line.add(job == snapshot.jobs.end() ? "  " : strfmt(" {}  ", text_at(**job, "name")), faint);
   }
-  if (const Bytes foreign = optional_member<Bytes>(card, "foreign_bytes").value_or(Bytes{});
+  for (const std::string& holding : holdings_on(card)) line.add(holding + "  ", {Ink::yellow});
+  if (const Bytes foreign = optional_member<Bytes>(card, "foreign_bytes").value_or(Bytes{}) -
+                            optional_member<Bytes>(card, "leased_bytes").value_or(Bytes{});
       foreign > Bytes{})
     line.add(
         strfmt("{} {}", card.at("busy") == true ? "busy with other work," : "other", short_size(foreign)),
