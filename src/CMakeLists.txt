@@ -17,5 +17,9 @@ foreach(folder base search core formats output gpu ledger cap python keeper exec
 endforeach()
 
 add_executable(gpuherd main.cpp)
+# The kernel maps code in runs of pages, so what the lasting processes use is laid out together.
+foreach(folder daemon core store keeper exec base api nni gpu)
+  target_sources(gpuherd PRIVATE $<TARGET_OBJECTS:gpuherd_${folder}>)
+endforeach()
 target_link_libraries(gpuherd PRIVATE gpuherd::cli gpuherd::daemon)
 target_link_options(gpuherd PRIVATE -static-libstdc++ -static-libgcc)
