@@ -191,6 +191,8 @@ paths:
     get:
       operationId: showJob
       summary: A job
+      parameters:
+        - {name: at_once, in: query, schema: {$ref: "#/components/schemas/Switch"}, description: Do not wait for git to name the `code` of attempts that have just started.}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}}
         4XX: {$ref: "#/components/responses/Refused"}
@@ -462,6 +464,16 @@ paths:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Drain"}}}}
         4XX: {$ref: "#/components/responses/Refused"}
         "503": {$ref: "#/components/responses/Failed"}
+  /v1/clean:
+    post:
+      operationId: clean
+      summary: List old logs and snapshots, or remove them
+      tags: [socket only]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Cleaning"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Litter"}}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Failed"}
   /v1/set:
     post:
       operationId: set
@@ -553,7 +565,7 @@ components:
     # Jobs.
     Job:
       type: object
-      required: [id, name, distinction, state, command, folder, queue, options, sweep, trial, params, metric, metrics,
+      required: [id, name, distinction, state, command, folder, snapshot, code, queue, options, sweep, trial, params, metric, metrics,
                  main_metric, objective, objectives, progress, constraints, feasible, pruned_at_step, waiting,
                  suspended, utilization, time_left_seconds, gpus, reserved_vram_bytes, vram_bytes, peak_vram_bytes,
                  peak_ram_bytes, exit_code, signal, verdict, message, findings, notes, dir, log, attempts, submitted_at,
@@ -567,6 +579,8 @@ components:
         state: {$ref: "#/components/schemas/JobState"}
         command: {$ref: "#/components/schemas/Command"}
         folder: {$ref: "#/components/schemas/OsText"}
+        snapshot: {$ref: "#/components/schemas/Snapshot"}
+        code: {$ref: "#/components/schemas/Code"}
         queue: {type: string}
         options: {$ref: "#/components/schemas/Options"}
         sweep: {$ref: "#/components/schemas/MaybeSweepId"}
@@ -631,7 +645,7 @@ components:
         ended_at: {$ref: "#/components/schemas/MaybeTime"}
     Attempt:
       type: object
-      required: [gpus, started_at, ended_at, verdict, message, exit_code, signal, peak_vram_bytes, peak_ram_bytes, log]
+      required: [gpus, started_at, ended_at, verdict, message, exit_code, signal, peak_vram_bytes, peak_ram_bytes, code, log]
       properties:
         gpus: {$ref: "#/components/schemas/Counts"}
         started_at: {$ref: "#/components/schemas/Time"}
@@ -643,7 +657,22 @@ components:
         peak_vram_bytes: {$ref: "#/components/schemas/MaybeCount"}
         peak_ram_bytes: {$ref: "#/components/schemas/MaybeCount"}
         preempted_by: {$ref: "#/components/schemas/MaybeCount"}
+        code: {$ref: "#/components/schemas/Code"}
         log: {$ref: "#/components/schemas/OsText"}
+    Code:
+      type: [object, "null"]
+      description: Null if it is unknown.
+      required: [version, commit, dirty]
+      properties:
+        version: {type: string, description: Equal for attempts that ran the same code.}
+        commit: {$ref: "#/components/schemas/MaybeText"}
+        dirty: {type: boolean}
+    Snapshot:
+      type: [object, "null"]
+      required: [tree, folder]
+      properties:
+        tree: {$ref: "#/components/schemas/OsText", description: The copy of the checkout.}
+        folder: {$ref: "#/components/schemas/OsText", description: Where jobs run in it.}
     Finding:
       type: object
       required: [kind, gpu, message]
@@ -714,7 +743,7 @@ components:
       type: object
       required: [id, name, state, message, command, folder, metric, goal, method, seed, parameters, trials, concurrency,
                  gpus, max_duration, options, objectives, constraints, target, early_stopping, repeats, warm_start,
-                 counts, skipped, best, best_point, warnings, sharing, time_left_seconds, submitted_at, ended_at]
+                 snapshot, code_versions, counts, skipped, best, best_point, warnings, sharing, time_left_seconds, submitted_at, ended_at]
       properties:
         id: {$ref: "#/components/schemas/SweepId"}
         name: {type: string}
@@ -722,6 +751,8 @@ components:
         message: {type: string, description: "What limits it, or why it ended."}
         command: {$ref: "#/components/schemas/Command"}
         folder: {$ref: "#/components/schemas/OsText"}
+        snapshot: {$ref: "#/components/schemas/Snapshot"}
+        code_versions: {$ref: "#/components/schemas/Texts", description: The first six that its trials ran.}
         metric: {$ref: "#/components/schemas/MaybeText"}
         goal: {$ref: "#/components/schemas/Goal"}
         method: {anyOf: [{$ref: "#/components/schemas/Method"}, {type: string, description: A tuner's name.}]}
@@ -794,12 +825,13 @@ components:
           type: array
           items:
             type: object
-            required: [id, state, verdict, attempt, submitted_at, started_at, ended_at]
+            required: [id, state, verdict, attempt, code_version, submitted_at, started_at, ended_at]
             properties:
               id: {$ref: "#/components/schemas/JobId"}
               state: {$ref: "#/components/schemas/JobState"}
               verdict: {$ref: "#/components/schemas/Verdict"}
               attempt: {$ref: "#/components/schemas/MaybeCount"}
+              code_version: {$ref: "#/components/schemas/MaybeText"}
               submitted_at: {$ref: "#/components/schemas/Time"}
               started_at: {$ref: "#/components/schemas/MaybeTime"}
               ended_at: {$ref: "#/components/schemas/MaybeTime"}
@@ -1245,6 +1277,47 @@ components:
       properties:
         ids: {$ref: "#/components/schemas/IdList"}
         ignored: {$ref: "#/components/schemas/Texts", description: "After a `spec`, its other differences."}
+        snapshot: {$ref: "#/components/schemas/Snapshot", description: The one that a submission has made.}
+    Cleaning:
+      type: object
+      required: [before]
+      properties:
+        before: {$ref: "#/components/schemas/Time", description: Only of work that had ended by then.}
+        remove: {type: boolean, default: false}
+    Litter:
+      type: object
+      required: [before, bytes, logs, snapshots, removed]
+      properties:
+        before: {$ref: "#/components/schemas/Time"}
+        bytes: {$ref: "#/components/schemas/Count"}
+        removed: {type: boolean}
+        logs:
+          type: array
+          items:
+            type: object
+            required: [job, attempt, bytes]
+            properties:
+              job: {$ref: "#/components/schemas/JobId"}
+              attempt: {$ref: "#/components/schemas/Count"}
+              bytes: {$ref: "#/components/schemas/Count"}
+        snapshots:
+          type: array
+          items:
+            type: object
+            required: [path, ids, files, bytes, kept]
+            properties:
+              path: {$ref: "#/components/schemas/OsText"}
+              ids: {$ref: "#/components/schemas/IdList"}
+              files: {$ref: "#/components/schemas/Count"}
+              bytes: {$ref: "#/components/schemas/Count"}
+              kept:
+                type: object
+                description: What jobs wrote there, which is never removed.
+                required: [files, bytes, first]
+                properties:
+                  files: {$ref: "#/components/schemas/Count"}
+                  bytes: {$ref: "#/components/schemas/Count"}
+                  first: {type: array, items: {$ref: "#/components/schemas/OsText"}}
     Waiting:
       anyOf: [{required: [ids]}, {required: [all]}]
       type: object

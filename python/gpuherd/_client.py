@@ -83,6 +83,10 @@ class Job(_Work):
     params: dict[str, Any]
     objective: float | None
     dir: Path
+    folder: Path
+    """Where it runs, and its relative outputs go: with `snapshot`, in the copy of its code."""
+    code: str | None
+    """The version of the code that its latest attempt ran, if that is known."""
 
     def __init__(self, id: int) -> None:
         if not str(id).isdigit():
@@ -95,6 +99,9 @@ class Job(_Work):
         self.metrics = _numbers(told["metrics"])
         self.params = told["params"] or {}
         self.dir = Path(told["dir"])
+        folder = (told.get("snapshot") or told)["folder"]
+        self.folder = Path(folder if isinstance(folder, str) else os.fsdecode(bytes(folder)))
+        self.code = (told.get("code") or {}).get("version")
 
     def logs(self, tail: int | None = None) -> str:
         """The output of its latest attempt so far, or the last `tail` lines."""
@@ -149,6 +156,7 @@ def submit(
     gpu_ids: Sequence[int | str] = (),
     vram: str | None = None,
     fence: bool = False,
+    snapshot: bool = False,
     use_busy_gpus: bool = False,
     cpus: int | None = None,
     mem: str | None = None,
@@ -172,6 +180,7 @@ def submit(
         gpu_ids=gpu_ids if isinstance(gpu_ids, str) else list(gpu_ids),
         vram=vram,
         fence=fence,
+        snapshot=snapshot,
         use_busy_gpus=use_busy_gpus,
         cpus=cpus,
         mem=mem,
@@ -218,13 +227,21 @@ def start_sweep(
     gpus: int | None = None,
     vram: str | None = None,
     queue: str | None = None,
+    snapshot: bool = False,
 ) -> Sweep:
     """Starts a sweep from a file, or from a mapping with a file's content, and returns at once.
 
     The options override it, as those of `gpuherd sweep` do. Its warnings become Python's.
     """
     options = flags(
-        detach=True, trials=trials, concurrency=concurrency, seed=seed, gpus=gpus, vram=vram, queue=queue
+        detach=True,
+        trials=trials,
+        concurrency=concurrency,
+        seed=seed,
+        gpus=gpus,
+        vram=vram,
+        snapshot=snapshot,
+        queue=queue,
     )
     if isinstance(config, Mapping):
         with tempfile.TemporaryDirectory() as folder:

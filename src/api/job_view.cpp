@@ -1,3 +1,4 @@
+#include "api/code_views.hpp"
 #include "api/view_parts.hpp"
 #include "api/views.hpp"
 #include "core/main_metric.hpp"
@@ -26,6 +27,7 @@ Json attempt_view(const Attempt& attempt, std::string log) {
   view.add("signal", or_null(attempt.signal));
   view.add("peak_vram_bytes", or_null(attempt.peak_vram));
   view.add("peak_ram_bytes", or_null(attempt.peak_ram));
+  view.add("code", code_view(attempt.code));
   view.add("log", os_string_json(log));
   return view.take();
 }
@@ -120,13 +122,15 @@ Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
   Json findings = Json::array();
   for (const Finding& finding : job.findings) findings.push_back(finding_view(finding));
 
-  Object view(42);
+  Object view(44);
   view.add("id", number(job.id));
   view.add("name", name_view(job));
   view.add("distinction", Json());
   view.add("state", to_string(job.state));
   view.add("command", command_json(job.command));
   view.add("folder", os_string_json(job.context->folder));
+  view.add("snapshot", snapshot_view(*job.context));
+  view.add("code", code_view(job.context->snapshot ? job.context->snapshot->version : latest.code));
   view.add("queue", queue_of(job.request));
   view.add("options", options_json(options_of(job.request)));
   view.add("array_index", or_null(job.array_index));

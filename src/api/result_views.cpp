@@ -38,11 +38,13 @@ Json importance_view(const SweepSpec& spec, const Standings& standings) {
 
 Json trial_view(const Job& job) {
   const bool has_started = job.state != JobState::waiting && !job.attempts.empty();
-  Object view(7);
+  const bool has_code = has_started && job.attempts.back().code;
+  Object view(8);
   view.add("id", number(job.id));
   view.add("state", to_string(job.state));
   view.add("verdict", verdict_view(job.verdict));
   view.add("attempt", has_started ? Json(job.attempt()) : Json());
+  view.add("code_version", has_code ? Json(to_string(*job.attempts.back().code)) : Json());
   view.add("submitted_at", time_view(job.submitted_at));
   view.add("started_at", has_started ? time_view(job.attempts.back().started_at) : Json());
   view.add("ended_at", time_view(job.ended_at));

@@ -1,3 +1,4 @@
+#include "api/code_views.hpp"
 #include "api/result_views.hpp"
 #include "api/view_parts.hpp"
 #include "api/views.hpp"
@@ -74,11 +75,13 @@ Json sweep_view(const Sweep& sweep, const SweepStatus& status, const std::map<Jo
             {"command", command_json(spec.command)},
             {"folder", os_string_json(sweep.context->folder)},
             {"sharing", sharing_view(sweep.sharing)},
-            {"warnings", sweep.warnings},
+            {"warnings", warnings_of(sweep)},
             {"submitted_at", time_view(sweep.submitted_at)},
             {"ended_at", time_view(sweep.ended_at)}};
   view.update(criteria_view(spec));
   view["time_left_seconds"] = has_ended(sweep.state) ? Json() : estimate_view(status.time_left);
+  view["snapshot"] = snapshot_view(*sweep.context);
+  view["code_versions"] = sweep.code_versions;
   view["skipped"] = sweep.skipped;
   view["best_point"] = best_point ? point_view(spec, *best_point) : Json();
   return view;

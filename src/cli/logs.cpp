@@ -9,6 +9,7 @@
 #include "api/client.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "cli/code_text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
@@ -43,7 +44,10 @@ Result<OpenLog> open_log(const Json& job, int attempt) {
   if (attempt > std::ssize(attempts)) return OpenLog{};
   const std::string path = text_at(attempts.at(attempt - 1), "log");
   Result<Fd> file = open_file(path, O_RDONLY);
-  if (!file && file.error().system_code == ENOENT) return OpenLog{};
+  if (!file && file.error().system_code == ENOENT) {
+    GPUHERD_TRY(explain_missing_log(job, attempt));
+    return OpenLog{};
+  }
   if (!file) return file.error();
   struct stat facts{};
   if (::fstat(file->get(), &facts) != 0) return os_failure("cannot read {}", path);

@@ -43,8 +43,8 @@ std::vector<Command> all_commands() {
           show_command(),    logs_command(),   metrics_command(), wait_command(),    cancel_command(),
           retry_command(),   set_command(),    pause_command(),   resume_command(),  replay_command(),
           export_command(),  queue_command(),  drain_command(),   undrain_command(), gpus_command(),
-          top_command(),     portal_command(), events_command(),  nni_command(),     doctor_command(),
-          daemon_command()};
+          top_command(),     portal_command(), events_command(),  nni_command(),     clean_command(),
+          doctor_command(),  daemon_command()};
 }
 
 std::string overview(const std::vector<Command>& commands) {

@@ -11,6 +11,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/wildcards.hpp"
+#include "cli/code_text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
@@ -122,7 +123,10 @@ Result<Clues> read_job(const Arguments& arguments, output::Objective objective, 
   if (objective.step.empty()) objective.step = text_at(job.at("metric"), "step");
   const std::string path = text_at(job.at("attempts").at(attempt - 1), "log");
   const Result<Fd> log = open_file(path, O_RDONLY);
-  if (!log && log.error().system_code == ENOENT) return {};
+  if (!log && log.error().system_code == ENOENT) {
+    GPUHERD_TRY(explain_missing_log(job, attempt));
+    return {};
+  }
   if (!log) return log.error();
   return scan(log->get(), path, objective, printer);
 }

@@ -6,6 +6,7 @@
 #include "api/client.hpp"
 #include "api/connection.hpp"
 #include "base/json.hpp"
+#include "cli/code_text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/herald.hpp"
@@ -50,7 +51,7 @@ Result<Ending> serve(const api::Client& client, const std::string& route, Json b
   const Json id = GPUHERD_TRY(client.post(route, body)).at("ids").at(0);
 
   for (std::string told;;) {
-    Json job = GPUHERD_TRY(client.get(route_of(id)));
+    Json job = GPUHERD_TRY(client.get(route_of(id) + "?at_once=true"));
     if (has_ended(job)) return Ending{.id = id, .job = std::move(job)};
     herald.announce(job);
     explain_wait(job, told);
@@ -105,6 +106,7 @@ Result<int> run_in_foreground(const std::string& route, Json body, bool json) {
   } else if (!speaks_for_itself(job, run)) {
     say(ending_text(job));
   }
+  if (!json) announce_outputs(job);
   if (ending.interrupt != 0) return exit_like(ending.interrupt);
   if (const auto signal = optional_member<int>(run, "signal")) return exit_like(*signal);
   return optional_member<int>(run, "exit_code").value_or(exit_own_failure);

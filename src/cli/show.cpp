@@ -10,6 +10,7 @@
 #include "api/client.hpp"
 #include "base/clock.hpp"
 #include "base/json.hpp"
+#include "cli/code_text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
@@ -61,6 +62,7 @@ std::string attempt_text(const Json& attempt, Time now) {
   if (text.empty()) text = "not started";
   if (const auto time = running_time(attempt, now)) text += ", for " + clock_text(*time);
   if (!attempt.at("gpus").empty()) text += ", on GPU " + cards_text(attempt);
+  if (const std::string code = code_text(attempt); !code.empty()) text += ", of code " + code;
   if (const std::string peaks = peaks_text(attempt); !peaks.empty()) text += ", with up to " + peaks;
   if (const std::string exit = exit_text(attempt); !exit.empty()) text += ", ended with " + exit;
   if (const std::string outcome = outcome_text(attempt); !outcome.empty()) text += "; " + outcome;
@@ -106,6 +108,9 @@ void describe_job(Sheet& sheet, const Json& job) {
     sheet.add_prose("Finding", strfmt("{}: {}", text_at(finding, "kind"), text_at(finding, "message")));
   sheet.add_verbatim("Command", pasteable_command(job.at("command")));
   sheet.add("Folder", text_at(job, "folder"));
+  describe_snapshot(sheet, job);
+  if (const std::string code = code_text(job); !code.empty() || !job.at("started_at").is_null())
+    sheet.add("Code", code.empty() ? "unknown" : code);
   sheet.add("Options", options_text(job.at("options")));
   if (const auto index = optional_member<int>(job, "array_index"))
     sheet.add("Array index", std::to_string(*index));

@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "cli/code_text.hpp"
 #include "cli/operands.hpp"
 #include "cli/results.hpp"
 #include "cli/show.hpp"
@@ -85,6 +86,8 @@ std::string sweep_text(const Json& sweep, const Json& results, const Screen& scr
   sheet.add_prose("Sharing", sharing_text(sweep));
   for (const Json& warning : sweep.at("warnings")) sheet.add_prose("Warning", warning.get<std::string>());
   describe_plan(sheet, sweep);
+  describe_snapshot(sheet, sweep);
+  sheet.add_prose("Code", join(sweep.value("code_versions", std::vector<std::string>()), ", "));
   sheet.add("Submitted", local_time(sweep, "submitted_at"));
   sheet.add("Ended", local_time(sweep, "ended_at"));
   std::string text = sheet.text();

@@ -7,6 +7,7 @@
 #include "base/bytes.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "cli/code_text.hpp"
 #include "cli/command.hpp"
 #include "cli/command_list.hpp"
 #include "cli/console.hpp"
@@ -60,7 +61,9 @@ Result<int> submit(const Arguments& arguments) {
   Json body = GPUHERD_TRY(submission(commands, arguments));
   if (const auto array = arguments.value("array")) body["array"] = *array;
   const api::Client client = GPUHERD_TRY(api::Client::open());
-  const Json ids = GPUHERD_TRY(client.post("/v1/jobs", body)).at("ids");
+  const Json answer = GPUHERD_TRY(client.post("/v1/jobs", body));
+  const Json& ids = answer.at("ids");
+  if (!arguments.json()) announce_snapshot(answer);
 
   const Status printed = print_queued(client, ids, arguments);
   if (printed) return exit_done;

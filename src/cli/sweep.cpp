@@ -9,6 +9,7 @@
 #include "api/client.hpp"
 #include "base/clock.hpp"
 #include "base/json.hpp"
+#include "cli/code_text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
@@ -91,7 +92,9 @@ Result<int> sweep(const Arguments& arguments) {
   if (!arguments.has("detach")) catch_interrupt();
   Json body{{"spec", core::sweep_spec_json(plan.spec)}, {"context", core::context_json(context)}};
   body["spec"]["own_options"] = plan.own_options;
-  const Json id = GPUHERD_TRY(client.post("/v1/sweeps", body)).at("ids").at(0);
+  const Json answer = GPUHERD_TRY(client.post("/v1/sweeps", body));
+  const Json& id = answer.at("ids").at(0);
+  if (!arguments.json()) announce_snapshot(answer);
   if (arguments.has("detach")) {
     return done(arguments.json() ? print_json(GPUHERD_TRY(client.get(route_of(id))))
                                  : print(id_text(id) + '\n'));
@@ -134,6 +137,7 @@ Command sweep_command() {
                 {"gpus", "N", "GPUs for each trial"},
                 {"vram", "8G|25%|auto", "Memory on each GPU for each trial"},
                 {"queue", "NAME", "The queue whose cards and defaults its trials take"},
+                {"snapshot", "", "Run every trial on a copy of the code as it is now"},
                 {"trials", "N", "The budget of trials"},
                 {"concurrency", "N", "The most trials at once"},
                 {"seed", "N", "The sampler's seed (default: drawn and shown)"},

@@ -97,6 +97,8 @@ Sweep new_sweep(SweepSpec spec, std::shared_ptr<const Context> context, bool gpu
               .warnings = spec.warnings,
               .running_since = now,
               .submitted_at = now};
+  if (sweep.context && sweep.context->snapshot && sweep.context->snapshot->version)
+    note_code(sweep, *sweep.context->snapshot->version);
   // Its trials take this name, so it must be one that a job may have.
   if (spec.name.size() > max_name_bytes) spec.name = clipped(trim(spec.name), max_name_bytes / 2);
   if (trim(spec.name).empty()) spec.name = name_of(spec.command);

@@ -1,1 +1,1 @@
-gpuherd_folder(USES api exec formats gpu page store LINKS Boost::headers)
+gpuherd_folder(USES api code exec formats gpu page store LINKS Boost::headers)

@@ -94,12 +94,13 @@ Status serve(Fd& greeting) {
   Portal portal(loop, home);
   Sidelines sidelines(loop);  // Their threads end before what they use.
   UsageLog usage(*engine, sidelines.glances);
-  Checkouts checkouts;
-  Snapshots snapshots;
+  Checkouts checkouts(loop, *engine);
+  Snapshots snapshots(loop, home);
   const Services services{loop, home,   *engine, sidelines, caches,   usage,
                           feed, portal, events,  checkouts, snapshots};
   engine->observe(usage);
   engine->observe(feed);
+  engine->observe(checkouts);
   events.follow(services);
   GPUHERD_TRY(engine->start());
   const HttpServer server(loop, GPUHERD_TRY(listen_at(home.socket(), SOCK_STREAM)),

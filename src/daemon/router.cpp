@@ -63,6 +63,7 @@ constexpr auto routes = std::to_array<Route>({
     {"DELETE", "/v1/queues/ID", route::remove_queue, socket_only},
     {"POST", "/v1/drain", route::drain},
     {"POST", "/v1/undrain", route::undrain},
+    {"POST", "/v1/clean", route::clean, socket_only},
     {"GET", "/v1/events", route::events},
     {"GET", "/metrics", route::metrics},
 });

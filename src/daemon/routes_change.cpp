@@ -6,6 +6,7 @@
 #include "core/spec_json.hpp"
 #include "core/sweep_spec.hpp"
 #include "daemon/routes.hpp"
+#include "daemon/snapshots.hpp"
 
 // What is live is changed through the scheduler, at once, so that `cancel` works even on a full disk.
 // What has ended is changed in the store, and goes to the scheduler once that is committed. Either way
@@ -49,6 +50,7 @@ class Reopening {
 
   /// Draws trials again, and first runs those that were set aside.
   void resume(Sweep sweep) {
+    check_snapshot(*sweep.context, strfmt("sweep {}", sweep.id));
     std::vector<Job> trials = store_.trials(sweep.id);
     std::erase_if(
         trials, [&](const Job& job) { return !job.trial->interrupted || !sweep.affords(job.trial->number); });
@@ -89,6 +91,7 @@ class Reopening {
 
   void rerun(Job job) {
     check_queue(job.request);
+    check_snapshot(*job.context, strfmt("job {}", job.id));
     if (job.sweep()) revive(*job.sweep());
     reopen(job);
     store_.save(job);
@@ -122,6 +125,8 @@ Job amended(Job job, const Options& options, const Queues& queues) {
   need(amend(job, options, queues));
   const JobId id = job.id;
   const Request& request = job.request;
+  if (request.snapshot != job.context->snapshot.has_value())
+    throw Refusal{bad_input("--snapshot is settled at submission; cancel job {} and submit it anew", id)};
   // Ids only rise, so this rules out a cycle.
   const auto check = [&](std::string_view flag, const std::vector<JobId>& ids) {
     if (std::ranges::any_of(ids, [&](JobId earlier) { return earlier >= id; }))

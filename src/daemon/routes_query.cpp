@@ -5,6 +5,7 @@
 #include "base/overloaded.hpp"
 #include "base/version.hpp"
 #include "core/queue_defaults.hpp"
+#include "daemon/checkouts.hpp"
 #include "daemon/query.hpp"
 #include "daemon/routes.hpp"
 
@@ -100,6 +101,7 @@ Task<Json> gpus(Call& call) {
 
 Task<Json> list_jobs(Call& call) {
   const JobFilter filter = filter_from(call);
+  co_await call.services.checkouts.catch_up();
   // The scheduler is asked first. A job that ends before the store answers is then in both, not in neither.
   std::map<JobId, Json> views;
   std::int64_t waiting = 0;
@@ -133,6 +135,7 @@ Task<Job> job_in_path(Call& call) {
 }
 
 Task<Json> show_job(Call& call) {
+  if (!Query(call, {"at_once"}).flag("at_once")) co_await call.services.checkouts.catch_up();
   const Job job = co_await job_in_path(call);
   const Job* live = call.engine.scheduler().job(job.id);
   co_return live != nullptr ? call.live_view(*live) : call.stored_view(job);
@@ -146,6 +149,7 @@ Task<Json> list_sweeps(Call& call) {
 }
 
 Task<Json> show_sweep(Call& call) {
+  co_await call.services.checkouts.catch_up();
   const SweepId id = sweep_id_from(call.id);
   const api::SweepStatus status = call.status_of(id);
   co_return co_await call.read(

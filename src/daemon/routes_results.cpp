@@ -2,6 +2,7 @@
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "daemon/caches.hpp"
+#include "daemon/checkouts.hpp"
 #include "daemon/query.hpp"
 #include "daemon/routes.hpp"
 #include "daemon/sideline.hpp"
@@ -66,6 +67,7 @@ Task<HttpReply> sweep_points(Call& call) {
   const Answer points = [](api::Board& board, const LiveTrials&) {
     return json_reply(api::points_view(*board.sweep().spec, board.trials()));
   };
+  co_await call.services.checkouts.catch_up();
   co_return co_await with_board(call, points);
 }
 
@@ -92,6 +94,7 @@ Task<HttpReply> sweep_export(Call& call) {
     api::add_distinctions(jobs);
     return json_reply(jobs);
   };
+  co_await call.services.checkouts.catch_up();
   co_return co_await with_board(call, file);
 }
 

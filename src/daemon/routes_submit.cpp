@@ -6,6 +6,7 @@
 #include "core/spec_json.hpp"
 #include "core/sweep_spec.hpp"
 #include "daemon/routes.hpp"
+#include "daemon/snapshots.hpp"
 #include "exec/script.hpp"
 
 namespace gpuherd::daemon::route {
@@ -46,16 +47,17 @@ std::vector<int> array_indices(const Call& call) {
   return *std::move(indices);
 }
 
-Task<Json> queue(Call& call, std::vector<Job>& jobs) {
+Task<Json> queue(Call& call, std::vector<Job>& jobs, Snapshots::Hold& snapshot) {
   std::vector<Target> ids;
   ids.reserve(jobs.size());
   for (const Job& job : jobs) ids.emplace_back(job.id);
   const Call::Change add = [&](store::Store& store, event::Admitted& admitted) {
+    check_snapshot(*jobs.front().context, "that job");
     store.add(jobs);
     admitted.jobs = std::move(jobs);
     return ids_answer(ids);
   };
-  co_return co_await call.commit(add);
+  co_return co_await snapshot.commit(call, add);
 }
 
 /// A spec's options include gpuherd's own defaults, such as `vram: auto`, which a queue's are to replace.
@@ -111,17 +113,30 @@ Task<Json> submit_jobs(Call& call) {
   if (!model.request.after.empty() || !model.request.after_any.empty()) {
     co_await call.read([&](store::Store& store) { return check_dependencies(store, model.request), true; });
   }
+  Snapshots::Hold snapshot(call.services.snapshots);
+  if (model.request.snapshot) {
+    code::Commands frozen;
+    frozen.reserve(jobs.size());
+    for (const Job& job : jobs) frozen.push_back(&job.command);
+    co_await snapshot.freeze(model.context, frozen);
+    for (Job& job : jobs) job.context = model.context;
+  }
   for (Job& job : jobs) job.id = call.engine.new_job_id();
-  co_return co_await queue(call, jobs);
+  co_return co_await queue(call, jobs, snapshot);
 }
 
 Task<Json> submit_sweep(Call& call) {
   SweepSpec spec = need(sweep_spec_from(call.body.at("spec")));
-  const auto context = std::make_shared<const Context>(need(context_from(call.body.at("context"))));
+  auto context = std::make_shared<const Context>(need(context_from(call.body.at("context"))));
   need(take_defaults(spec.request, own_options_of(call.body.at("spec")),
                      call.engine.scheduler().machine().queues()));
   const bool gpus_stated = spec.request.needs.gpus.has_value();
   spec.request.needs = co_await call.settle(spec.request, *context);
+  Snapshots::Hold snapshot(call.services.snapshots);
+  if (spec.request.snapshot) {
+    const code::Commands frozen(1, &spec.command);
+    co_await snapshot.freeze(context, frozen);
+  }
 
   Sweep sweep = new_sweep(std::move(spec), context, gpus_stated, wall_now());
   const Call::Change add = [&](store::Store& store, event::Admitted& admitted) {
@@ -132,11 +147,12 @@ Task<Json> submit_sweep(Call& call) {
     admitted.sweeps.push_back(sweep);
     return ids_answer({sweep.id});
   };
-  co_return co_await call.commit(add);
+  co_return co_await snapshot.commit(call, add);
 }
 
 Task<Json> replay(Call& call) {
   const Job original = co_await job_in_path(call);
+  check_snapshot(*original.context, strfmt("job {}", original.id));
   std::vector<Job> jobs(1, replay_of(original));
   Job& job = jobs.front();
   job.client = client_socket(call);
@@ -145,11 +161,13 @@ Task<Json> replay(Call& call) {
   job.id = call.engine.new_job_id();
   const std::string dir = call.engine.spool().job_folder(number(job.id));
   co_await redirect_trial(call, job, dir);
-  co_return co_await queue(call, jobs);
+  Snapshots::Hold none(call.services.snapshots);
+  co_return co_await queue(call, jobs, none);
 }
 
 Task<Json> script(Call& call) {
   Job job = co_await job_in_path(call);
+  check_snapshot(*job.context, strfmt("job {}", job.id));
   const std::string dir = call.engine.spool().job_folder(number(job.id)) + ".replay";
   co_await redirect_trial(call, job, dir);
   Json answer;

@@ -40,7 +40,7 @@ Status TunerHosts::launch(const Sweep& sweep) {
   keeper::Order order{.mark = random_mark(),
                       .command = {sweep.spec->tuner->python, package + "/_shims/nni_tuner.py"},
                       .environment = context.environment,
-                      .folder = context.folder,
+                      .folder = context.working_folder(),
                       .umask = static_cast<mode_t>(context.umask),
                       .kill_grace = kill_grace};
   // It was given no card.

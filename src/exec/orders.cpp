@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/wildcards.hpp"
 #include "core/metric_file.hpp"
+#include "core/redirect.hpp"
 #include "exec/python_trial.hpp"
 #include "keeper/cap_library.hpp"
 #include "keeper/environment.hpp"
@@ -102,9 +103,9 @@ output::Objective objective_of(const core::Job& job) {
 keeper::Order order_for(const core::Job& job, const std::string& dir) {
   const core::Context& context = *job.context;
   keeper::Order order{.key = {number(job.id), job.attempt()},
-                      .command = job.command,
+                      .command = context.snapshot ? redirect(job.command, *context.snapshot) : job.command,
                       .environment = context.environment,
-                      .folder = context.folder,
+                      .folder = context.working_folder(),
                       .umask = static_cast<mode_t>(context.umask),
                       .time_limit = job.request.time,
                       .mem_limit = job.request.needs.mem,

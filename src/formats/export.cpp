@@ -88,6 +88,7 @@ std::string trials_csv(const Json& jobs) {
   Columns parameters;
   Columns metrics;
   Columns criteria;
+  Columns code;
   std::vector<Row> rows;
   for (const Json& job : jobs) {
     Row& row = rows.emplace_back();
@@ -96,6 +97,8 @@ std::string trials_csv(const Json& jobs) {
         add_cells(key, value, key == "params" ? parameters : metrics, row);
       } else if (key == "objectives" && value.size() > 1) {
         add_cells(key, value, criteria, row);
+      } else if (key == "code") {
+        add_cells(key, value, code, row);
       } else if (key == "constraints" && !value.empty()) {
         criteria.add("feasible");
       } else if (value.is_primitive()) {
@@ -109,6 +112,7 @@ std::string trials_csv(const Json& jobs) {
   header.insert(header.end(), metrics.names().begin(), metrics.names().end());
   header.insert(header.end(), trailing_columns.begin(), trailing_columns.end());
   header.insert(header.end(), criteria.names().begin(), criteria.names().end());
+  header.insert(header.end(), code.names().begin(), code.names().end());
   return csv_table(header, std::move(rows));
 }
 

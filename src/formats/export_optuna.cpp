@@ -86,6 +86,8 @@ Json attributes_of(const Json& point, bool has_repeats) {
     attributes["state"] = trials.at(0).at("state");
     attributes["verdict"] = trials.at(0).at("verdict");
   }
+  // A daemon from before an upgrade gives none.
+  attributes["code_version"] = trials.at(0).value("code_version", Json());
   attributes["params"] = point.at("params");
   return attributes;
 }

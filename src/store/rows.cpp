@@ -57,6 +57,31 @@ const Json& list_in(const Json& object, const char* key) {
   return object.contains(key) ? object.at(key) : none;
 }
 
+Json code_json(const std::optional<CodeVersion>& code) {
+  return code ? Json{{"commit", code->commit}, {"dirty", code->dirty}, {"changes", code->changes}} : Json();
+}
+
+std::optional<CodeVersion> code_in(const Json& object) {
+  const std::optional<Json> code = optional_member<Json>(object, "code");
+  if (!code) return std::nullopt;
+  return CodeVersion{code->at("commit"), code->at("dirty"), code->at("changes")};
+}
+
+Json snapshot_json(const Snapshot& snapshot) {
+  return {{"tree", os_string_json(snapshot.tree)},
+          {"folder", os_string_json(snapshot.folder)},
+          {"code", code_json(snapshot.version)},
+          {"origins", command_json(snapshot.origins)},
+          {"named", command_json({snapshot.named.begin(), snapshot.named.end()})}};
+}
+
+Snapshot read_snapshot(const Json& json) {
+  Snapshot snapshot{os_string_from(json.at("tree")), os_string_from(json.at("folder")), code_in(json)};
+  for (const Json& origin : json.at("origins")) snapshot.origins.push_back(os_string_from(origin));
+  for (const Json& path : json.at("named")) snapshot.named.insert(os_string_from(path));
+  return snapshot;
+}
+
 Json attempt_json(const Attempt& attempt) {
   Json gpus;
   for (const Grant& grant : attempt.gpus) {
@@ -75,6 +100,7 @@ Json attempt_json(const Attempt& attempt) {
       ("message", attempt.message)
       ("peak_vram", or_null(attempt.peak_vram))
       ("peak_ram", or_null(attempt.peak_ram))
+      ("code", code_json(attempt.code))
       ("outgrew", or_null(attempt.outgrew))
       ("preempted_by", attempt.preempted_by ? Json(number(*attempt.preempted_by)) : Json())
       ("objective", or_null(attempt.objective))
@@ -96,6 +122,7 @@ Attempt read_attempt(const Json& json) {
   attempt.message = json.value("message", "");
   attempt.peak_vram = optional_member<Bytes>(json, "peak_vram");
   attempt.peak_ram = optional_member<Bytes>(json, "peak_ram");
+  attempt.code = code_in(json);
   attempt.outgrew = optional_member<Bytes>(json, "outgrew");
   attempt.steered = json.value("steered", false);
   if (const auto by = optional_member<std::int64_t>(json, "preempted_by")) attempt.preempted_by = JobId{*by};
@@ -286,6 +313,7 @@ std::string body_of(const Sweep& sweep) {
       ("sharing", tally_json(sweep.sharing))
       ("gpu_use", gpu_uses[sweep.gpu_use])
       ("warnings", sweep.warnings)
+      ("code_versions", sweep.code_versions)
       ("spent", sweep.spent.count())
       ("running_since", micros(sweep.running_since))
       ("submitted_at", micros(sweep.submitted_at))
@@ -311,6 +339,7 @@ Sweep read_sweep(std::string_view body) {
   if (json.contains("sharing")) sweep.sharing = read_tally(json.at("sharing"));
   sweep.gpu_use = sound(gpu_uses.find(json.at("gpu_use").get<std::string>()));
   sweep.warnings = json.value("warnings", sweep.warnings);
+  sweep.code_versions = json.value("code_versions", sweep.code_versions);
   sweep.spent = Duration(json.at("spent").get<std::int64_t>());
   sweep.running_since = time_in(json, "running_since");
   sweep.submitted_at = sound(time_in(json, "submitted_at"));
@@ -322,8 +351,19 @@ std::string body_of(const SweepSpec& spec) { return json_text(sweep_spec_json(sp
 
 SweepSpec read_spec(std::string_view body) { return sound(sweep_spec_from(Json::parse(body))); }
 
-std::string body_of(const Context& context) { return json_text(context_json(context)); }
+std::string body_of(const Context& context) {
+  Json json = context_json(context);
+  if (context.snapshot) json["snapshot"] = snapshot_json(*context.snapshot);
+  return json_text(json);
+}
 
-Context read_context(std::string_view body) { return sound(context_from(Json::parse(body))); }
+Context read_context(std::string_view body) {
+  const Json json = Json::parse(body);
+  Context context = sound(context_from(json));
+  if (json.contains("snapshot")) context.snapshot = read_snapshot(json.at("snapshot"));
+  return context;
+}
+
+std::string body_of(const CodeVersion& code) { return json_text(code_json(code)); }
 
 }  // namespace gpuherd::store

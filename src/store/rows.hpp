@@ -15,6 +15,8 @@ std::string body_of(const core::Job& job);
 std::string body_of(const core::Sweep& sweep);
 std::string body_of(const core::SweepSpec& spec);
 std::string body_of(const core::Context& context);
+/// The `code` of an attempt in a job's body.
+std::string body_of(const core::CodeVersion& code);
 
 core::Job read_job(std::string_view body);
 core::Sweep read_sweep(std::string_view body);

@@ -89,6 +89,24 @@ void Store::save_spec(const Sweep& sweep) {
   database_.run("UPDATE specs SET body = ? WHERE sweep = ?", body_of(*sweep.spec), number(sweep.id));
 }
 
+/// A thousand short jobs may come at once, so their bodies are not parsed. An ended trial gets a new
+/// revision, by which those who keep a sweep's trials learn of the change.
+void Store::save_code(JobId job, int attempt, Time started_at, const CodeVersion& code) {
+  database_.run(
+      "UPDATE jobs SET body = json_set(body, ?2 || '.code', json(?4)), revision = iif(sweep IS NULL OR "
+      "revision IS NULL, revision, ?5) WHERE id = ?1 AND json_extract(body, ?2 || '.started_at') = ?3",
+      number(job), strfmt("$.attempts[{}]", attempt - 1), std::int64_t{started_at.time_since_epoch().count()},
+      body_of(code), ++revision_);
+}
+
+std::vector<Store::SharedContext> Store::contexts_in_use() {
+  Rows rows = database_.query(
+      "SELECT context FROM jobs WHERE revision IS NULL UNION SELECT context FROM sweeps WHERE NOT ended");
+  std::vector<SharedContext> contexts;
+  while (rows.next()) contexts.push_back(context(rows.integer(0)));
+  return contexts;
+}
+
 void Store::forget_cached() {
   contexts_.clear();
   leaders_.clear();

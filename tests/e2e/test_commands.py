@@ -12,7 +12,7 @@ from shell import Shell
 
 COMMANDS = ["run", "submit", "sweep", "attach", "ls", "show", "logs", "metrics", "wait", "cancel"]
 COMMANDS += ["retry", "set", "pause", "resume", "replay", "export", "gpus", "top", "portal"]
-COMMANDS += ["events", "nni", "doctor", "daemon"]
+COMMANDS += ["events", "nni", "clean", "doctor", "daemon"]
 
 
 def ids(jobs):

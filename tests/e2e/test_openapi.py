@@ -11,9 +11,10 @@ import openapi_spec_validator
 import pytest
 import wire
 from cards import foreign, gpus
+from checkout import make_checkout
 from harness import HOLD, ROOT, wait_until
 from openapi import DOCUMENT, OPERATIONS, Client
-from sweeps import native, until_counts
+from sweeps import native, start, until_counts
 
 # Members that would take a full disk, a broken driver or minutes of measuring to fill.
 LEFT_EMPTY = {
@@ -107,6 +108,19 @@ def fill_cards(herd, api):
     return training, api("POST", "/v1/jobs", body=body)["ids"][0]
 
 
+def freeze_and_clean(herd, api):
+    folder = make_checkout(herd, {"write.sh": "echo 1 >model.pt; echo score=1"})
+    body = wire.submission(herd, ["sh", "write.sh"], snapshot="true", gpus="0")
+    body["context"]["folder"] = str(folder)
+    (job,) = api("POST", "/v1/jobs", body=body)["ids"]
+    sweep = start(herd, native(herd, "sh write.sh", run_cap=1), "--snapshot", "--gpus", 0, cwd=folder)
+    herd("wait", job, sweep)
+    api("GET", "/v1/sweeps/{id}", sweep)
+    api("GET", "/v1/sweeps/{id}/points", sweep)
+    api("GET", "/v1/jobs/{id}", job, at_once="1")
+    api("POST", "/v1/clean", body={"before": "2100-01-01T00:00:00.000000Z", "remove": True})
+
+
 def test_every_operation_answers_as_documented(herd, api):
     herd.env |= {"GPUHERD_NOTIFY": "exit 1", "GPUHERD_IDLE_AFTER": "300ms", "GPUHERD_MAX_GPUS": "2"}
     herd.cards("24G", "24G")
@@ -177,6 +191,7 @@ def test_every_operation_answers_as_documented(herd, api):
     api("POST", "/v1/cancel", body={"all": True})
     next(frame for frame in live if frame["gone"])
     next(event for event in events if event["event"] == "job.finding")
+    freeze_and_clean(herd, api)
     api("DELETE", "/v1/daemon")
 
     assert api.succeeded == OPERATIONS.keys()
