@@ -10,7 +10,8 @@ namespace {
 using Kind = Finding::Kind;
 
 constexpr double idle_below_percent = 2;
-/// On a crowded host, even workers that never rest get only a part of a core.
+/// A busy process wants over half a core, so with less than this it is being kept waiting.
+constexpr double starved_below_cores = 0.4;
 constexpr double hardly_any_cores = 0.1;
 /// Fewer readings than this could all have fallen before a short job opened its card.
 constexpr int readings_to_accuse = 3;
@@ -34,14 +35,19 @@ Finding stray(const Job& job, const CardReading& card, const GpuProcess& process
 
 std::string cause_of_idling(const std::optional<HostUse>& host) {
   if (!host) return "It may be waiting for data, or doing its work on the CPU.";
-  if (host->busy_processes > 1 || host->cores >= 0.5) {
-    const std::string evidence =
-        host->busy_processes > 1 ? strfmt("{} of its processes each keep a core busy", host->busy_processes)
-                                 : strfmt("it keeps {:.1f} CPU cores busy", host->cores);
+  if (host->busy_processes > 0 || host->cores >= 0.5) {
+    const std::string evidence = host->busy_processes > 1
+                                     ? strfmt("{} of its processes are busy on the CPU", host->busy_processes)
+                                 : host->cores >= 0.5 ? strfmt("it keeps {:.1f} CPU cores busy", host->cores)
+                                                      : "one of its processes is busy on the CPU";
+    const std::string mend =
+        host->cores < starved_below_cores * host->busy_processes
+            ? strfmt("The host is crowded and gives it only {:.1f} cores: free some", host->cores)
+            : "Give it more workers";
     return strfmt(
         "Meanwhile {}, so the GPU probably waits for work on the CPU, such as loading data or "
-        "running environments. Give it more workers, or share the card with --vram.",
-        evidence);
+        "running environments. {}, or share the card with --vram.",
+        evidence, mend);
   }
   if (host->cores >= hardly_any_cores) {
     return strfmt(

@@ -9,6 +9,7 @@
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "exec/launchers.hpp"
 #include "exec/lease.hpp"
 #include "exec/orders.hpp"
 #include "exec/python_trial.hpp"
@@ -85,6 +86,8 @@ Status LocalExecutor::launch(const core::effect::Start& start, Mark mark) {
   keeper::Order order = order_for(job, dir);
   order.mark = mark;
   order.kill_grace = kill_grace_;
+  order.scratch = scratch_folder(*job.context, order.mark);
+  give_ray_its_scratch(order);
   const core::Attempt& attempt = job.attempts.back();
   keeper::Placed placed{attempt.started_at, boot_id(), order.mark,
                         convert_grants<keeper::Grant>(attempt.gpus)};
@@ -106,6 +109,7 @@ Status LocalExecutor::launch(const core::effect::Start& start, Mark mark) {
 void LocalExecutor::follow(const core::Job& job, keeper::Placed placed) {
   const AttemptKey key{number(job.id), job.attempt()};
   keeper::Order clean_up{.key = key, .mark = placed.mark, .kill_grace = kill_grace_, .clean_up_only = true};
+  clean_up.scratch = scratch_folder(*job.context, placed.mark);
   if (job.trial) {
     keeper::Order full = order_for(job, spool_.job_folder(key.job));
     clean_up.objective = std::move(full.objective);

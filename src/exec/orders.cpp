@@ -8,6 +8,7 @@
 #include "base/wildcards.hpp"
 #include "core/metric_file.hpp"
 #include "core/redirect.hpp"
+#include "exec/launchers.hpp"
 #include "exec/python_trial.hpp"
 #include "keeper/cap_library.hpp"
 #include "keeper/environment.hpp"
@@ -128,6 +129,8 @@ keeper::Order order_for(const core::Job& job, const std::string& dir) {
   environment.unset("GPUHERD_ARRAY_INDEX");
   if (job.array_index) environment.set("GPUHERD_ARRAY_INDEX", std::to_string(*job.array_index));
   give_cards(order, job);
+  equip_launchers(order, job);
+  if (context.variable("GPUHERD_JOB_CPUS")) remove_site_folder(order);
   // A job that a trial has submitted must not report in that trial's name.
   if (context.variable("GPUHERD_PARAMS")) {
     std::erase_if(order.environment, [](std::string_view entry) { return entry.starts_with("NNI_"); });

@@ -65,8 +65,8 @@ void speak_wandb(keeper::Order& order, const core::Job& job, const std::string& 
 
 Status equip_python_trial(keeper::Order& order, const core::Job& job, const std::string& dir,
                           const std::string& store) {
-  if (!job.trial) return {};
-  if (job.trial->dialect != core::Dialect::nni) speak_wandb(order, job, dir);
+  if (!job.trial && job.request.needs.cpus.value_or(0) <= 1) return {};
+  if (job.trial && job.trial->dialect != core::Dialect::nni) speak_wandb(order, job, dir);
 
   std::string path = GPUHERD_TRY(python::unpack(store));
   if (std::ranges::count(path, ':') > 0) return {};  // PYTHONPATH cannot hold it.
@@ -82,7 +82,11 @@ void unequip_python_trial(keeper::Order& order, const core::Context& context) {
   Environment environment(order.environment);
   environment.unset("WANDB_SWEEP_PARAM_PATH");
   if (context.variable("WANDB_DIR") == context.variable("GPUHERD_JOB_DIR")) environment.unset("WANDB_DIR");
+  remove_site_folder(order);
+}
 
+void remove_site_folder(keeper::Order& order) {
+  Environment environment(order.environment);
   std::vector<std::string> path;
   for (const std::string_view entry : split(keeper::value_in(order.environment, "PYTHONPATH"), ':')) {
     if (!entry.ends_with(strfmt("/gpuherd{}", site_folder))) path.emplace_back(entry);

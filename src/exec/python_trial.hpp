@@ -11,12 +11,14 @@
 
 namespace gpuherd::exec {
 
-/// Adds both to the order of a trial whose own folder is `dir`, and leaves any other job's alone.
-/// The package is unpacked under `store`.
+/// Adds both to the order of a trial whose own folder is `dir`. A job with several `--cpus` gets the package
+/// too, which shares its threads among a launcher's workers. The package is unpacked under `store`.
 Status equip_python_trial(keeper::Order& order, const core::Job& job, const std::string& dir,
                           const std::string& store);
 
 /// Removes from `order` what the trial with this `context` was given, and has handed on.
 void unequip_python_trial(keeper::Order& order, const core::Context& context);
+/// Removes the package alone.
+void remove_site_folder(keeper::Order& order);
 
 }  // namespace gpuherd::exec

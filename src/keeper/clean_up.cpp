@@ -14,6 +14,7 @@
 #include "keeper/ending.hpp"
 #include "keeper/harvest.hpp"
 #include "keeper/record_format.hpp"
+#include "keeper/scratch.hpp"
 
 namespace gpuherd::keeper {
 namespace {
@@ -90,6 +91,7 @@ void clean_up(const Order& order, const Spool& spool, Recorder& recorder) {
     const std::vector<Process> found = end_marked(order.mark, order.kill_grace);
     if (history && history->exited && !history->stopping) note_leftovers(found, clean);
   }
+  remove_scratch(order.scratch);
   // With no telling what the record holds already, any report could be a double.
   if (history) report_the_rest(order, spool, recorder, *history, clean);
   clean.at = wall_now();

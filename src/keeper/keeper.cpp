@@ -16,6 +16,7 @@
 #include "keeper/client_link.hpp"
 #include "keeper/guards.hpp"
 #include "keeper/recorder.hpp"
+#include "keeper/rendezvous.hpp"
 #include "keeper/supervisor.hpp"
 #include "keeper/suspension.hpp"
 #include "keeper/waiting.hpp"
@@ -98,9 +99,11 @@ void run_keeper(Order order, const Spool& spool, Fd locked_record) {
   // What can come before Started does, so that a keeper that dies there leaves a job that never ran.
   Result<Equipment> equipment = equip(order, spool);
   if (!equipment) return recorder.close_unstarted(Aborted{equipment.error().message});
+  const Fd port = order.wants_port ? claim_rendezvous(order.environment) : Fd();
   const auto start = wants_guards(order) ? start_guarded : start_plain;
   if (const Setback setback = start(order, spool, recorder, *equipment))
     return recorder.close_unstarted(*setback);
+  if (!order.note.empty()) recorder.add(Note{order.note});
 
   Supervisor(order, spool, recorder, *std::move(equipment)).run();
 }

@@ -25,7 +25,8 @@ constexpr Duration min_check_interval = 200ms;
 /// Where measuring is slow, as for a huge job or on a crowded host, it takes 2% of a core at most.
 constexpr int rest_per_work = 50;
 
-constexpr double busy_cores = 0.8;
+/// Waiting for a core counts too, or no worker would be busy on a crowded host.
+constexpr double busy_share = 0.5;
 
 Duration own_cpu_time() { return Duration(std::clock()); }  // POSIX fixes its unit at a microsecond.
 
@@ -94,17 +95,18 @@ void Meter::record_usage(const std::vector<Process>& processes, Bytes ram, Insta
   const auto elapsed = std::max(now - std::exchange(cpu_read_at_, now), Duration(1)) * 1.0;
   Usage usage{.ram = ram};
   Duration cpu = reaped_cpu_;
-  std::map<pid_t, Duration> cpu_of;
+  std::map<pid_t, Duration> demand_of;
   for (const Process& process : processes) {
     cpu += process.cpu + process.children_cpu;
-    cpu_of[process.pid] = process.cpu;
-    if ((process.cpu - cpu_of_[process.pid]) / elapsed >= busy_cores) ++usage.busy_processes;
+    const Duration demand = process.cpu + time_in_line(process.pid);
+    demand_of[process.pid] = demand;
+    if ((demand - demand_of_[process.pid]) / elapsed > busy_share) ++usage.busy_processes;
   }
   // The time of a process that has ended is in nobody's count until it is reaped.
   cpu = std::max(cpu, cpu_);
   usage.cores = std::round(100 * ((cpu - cpu_) / elapsed)) / 100;
   cpu_ = cpu;
-  cpu_of_ = std::move(cpu_of);
+  demand_of_ = std::move(demand_of);
 
   if (processes.empty() || (now - started_ > settled_age && recorded_ && about_the_same(*recorded_, usage)))
     return;

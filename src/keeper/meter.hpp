@@ -54,8 +54,8 @@ class Meter {
 
   Duration reaped_cpu_{};
   Instant cpu_read_at_;
-  Duration cpu_{};  ///< Of all processes, at that time.
-  std::map<pid_t, Duration> cpu_of_;
+  Duration cpu_{};                       ///< Of all processes, at that time.
+  std::map<pid_t, Duration> demand_of_;  ///< Each one's time on a core, and in line for one.
   std::optional<Usage> recorded_;
 
   std::string oom_counter_;

@@ -79,6 +79,15 @@ std::optional<Process> read_process(pid_t pid) {
                  static_cast<std::uint32_t>(number(caught))};
 }
 
+Duration time_in_line(pid_t pid) {
+  // "RUNNING WAITING SLICES", with the times in nanoseconds.
+  const Result<std::string> stat = read_file(strfmt("/proc/{}/schedstat", pid), max_stat_bytes);
+  if (!stat) return {};
+  const std::vector<std::string_view> fields = split(*stat, ' ');
+  if (fields.size() < 2) return {};
+  return std::chrono::duration_cast<Duration>(std::chrono::nanoseconds(parse_integer(fields[1]).value_or(0)));
+}
+
 Result<std::vector<Process>> list_descendants() {
   std::vector<Process> all = GPUHERD_TRY(list_all());
   std::set<pid_t> family{::getpid()};

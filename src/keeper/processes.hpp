@@ -35,6 +35,9 @@ struct Process {
 
 std::optional<Process> read_process(pid_t pid);
 
+/// For how long in all its main thread has been ready to run but without a core. Zero if that is not known.
+Duration time_in_line(pid_t pid);
+
 /// The living descendants of the caller, oldest first.
 Result<std::vector<Process>> list_descendants();
 

@@ -10,6 +10,7 @@
 
 #include "base/clock.hpp"
 #include "base/overloaded.hpp"
+#include "keeper/scratch.hpp"
 #include "keeper/waiting.hpp"
 #include "keeper/warning.hpp"
 
@@ -46,6 +47,7 @@ void Supervisor::run() {
   watch_processes();
   if (client_) client_->on_job_over();
   drain_output();
+  remove_scratch(order_.scratch);
   if (meter_) {
     // The death of a worker is seen only by its parent, so the output has to tell of it.
     const bool told = !(ending_ && ending_->has_killed()) && harvest_.tells_of_sigkill();

@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import shutil
-import time
 
 import pytest
 from cards import (
@@ -19,7 +18,7 @@ from cards import (
     until_placed,
     why_waiting,
 )
-from harness import GIB, HOLD, PATIENCE, stat_of, wait_until
+from harness import GIB, HOLD, PATIENCE, wait_until
 from shell import PROMPT, Shell
 from sweeps import SCORE, native
 
@@ -266,25 +265,15 @@ def test_a_learner_that_works_20_ms_in_every_5_s_is_idle_and_a_busier_one_is_not
     assert "idle" not in kinds(herd, busier)
 
 
-def cpu_seconds(pid):
-    user, system = stat_of(pid)[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
 def test_saturated_cpu_workers_are_named_as_the_likely_cause_of_idling(herd):
     herd.env["GPUHERD_IDLE_AFTER"] = "3s"
     herd.cards("24G")
-    workers = "for _ in $(seq 6); do (while :; do :; done) & echo $! >> workers; done"
-    began = time.monotonic()
+    # They share one core, as on a crowded host, so none of them can get much of it.
+    core = min(os.sched_getaffinity(0))
+    workers = f"for _ in $(seq 6); do taskset -c {core} sh -c 'while :; do :; done' & done"
     job = herd.submit("--", "sh", "-c", f"{workers}; exec {shlex.join(HOLD)} 2G --seconds 600")
     message = until_finding(herd, job, "idle")["message"]
-    cores = sum(map(cpu_seconds, (herd.work / "workers").read_text().split())) / (time.monotonic() - began)
-
-    # On a crowded host the workers get less than they ask for, and the message goes by what they got.
-    # It judges by a shorter time than this, so each bound leaves it a factor of two or more.
-    assert cores < 0.3 or "waits for work on the CPU" in message
-    assert cores < 1 or re.search(r"processes each keep a core busy|it keeps [\d.]+ CPU cores busy", message)
-    assert re.search("busy|of a core|hardly any CPU", message), "its use of the CPU was not measured"
+    assert re.search("[67] of its processes are busy on the CPU.*waits for work on the CPU.*crowded", message)
 
 
 def test_a_job_that_works_on_the_wrong_card_is_not_called_idle_or_cpu_bound(herd):

@@ -286,8 +286,17 @@ TEST_F(WatchedOnTwoCards, MemoryHeldAtUnderTwoPercentIsIdleAndTheCauseIsNamed) {
   world.pass(1min);
   EXPECT_THAT(findings(job),
               StartsWith("idle on 1: It holds 4 GiB on GPU 1, at a mean utilisation of 1.0% over "
-                         "10m. Meanwhile 6 of its processes each keep a core busy"));
+                         "10m. Meanwhile 6 of its processes are busy on the CPU"));
+  EXPECT_THAT(findings(job), HasSubstr("Give it more workers"));
   EXPECT_THAT(findings(working), IsEmpty());
+}
+
+TEST_F(Watched, WorkersThatACrowdedHostStarvesAreStillTheCauseOfIdling) {
+  const JobId job = start({}, 4_GiB, 1);
+  world.use_host(job, {.cores = 0.3, .busy_processes = 6});
+  world.pass(10min);
+  EXPECT_THAT(findings(job), HasSubstr("6 of its processes are busy on the CPU"));
+  EXPECT_THAT(findings(job), HasSubstr("The host is crowded and gives it only 0.3 cores"));
 }
 
 TEST_F(Watched, ACardThatIsNeverOpenedIsUnused) {

@@ -90,9 +90,7 @@ TEST_F(Vitals, AJobThatComputesIsSeenToUseCores) {
   const Usage usage = await<Usage>();
   EXPECT_GT(usage.cores, 0);
   EXPECT_LT(usage.cores, 1.2);
-  if (usage.cores > 0.85) {
-    EXPECT_EQ(usage.busy_processes, 1);
-  }
+  EXPECT_EQ(usage.busy_processes, 1);
 }
 
 TEST_F(Vitals, EvenAShortJobHasItsPeakAndItsCpuTime) {

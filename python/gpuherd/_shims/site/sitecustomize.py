@@ -1,11 +1,31 @@
-"""Every Python in a trial imports this at its start, since its folder is first on PYTHONPATH.
+"""Every Python in a trial, or in a job with several `--cpus`, imports this from PYTHONPATH at its start.
 
-It makes `gpuherd` importable, watches for `wandb`, and hands over to the sitecustomize that it hides.
+It makes `gpuherd` importable, watches for `wandb`, gives a launcher's worker its share of the job's threads,
+and hands over to the sitecustomize that it hides.
 It must be quick, and harmless in any Python from 2.7 on.
 """
 
 import os
 import sys
+
+
+def _share_threads(environ):
+    # type: (os._Environ[str]) -> None
+    """Launchers hand a thread count to each worker undivided, taking it for the user's. Ours are listed."""
+    listed = dict(entry.partition("=")[::2] for entry in environ.get("GPUHERD_JOB_ONLY", "").split())
+    ours = [name for name in listed if name.endswith("_THREADS") and environ.get(name) == listed[name]]
+    cpus, workers = environ.get("GPUHERD_JOB_CPUS", ""), environ.get("LOCAL_WORLD_SIZE", "")
+    if "".join(getattr(sys, "argv", [])[:1]).endswith("/ray/_private/workers/default_worker.py"):
+        # Ray then sets it for each task, by the cores that the task asked for.
+        if "OMP_NUM_THREADS" in ours:
+            del environ["OMP_NUM_THREADS"]
+    elif ours and cpus.isdigit() and workers.isdigit():
+        for name in ours:
+            environ[name] = listed[name] = str(max(int(cpus) // max(int(workers), 1), 1))
+        environ["GPUHERD_JOB_ONLY"] = " ".join("=".join(pair) for pair in listed.items())
+
+
+_share_threads(os.environ)
 
 _folder = os.path.dirname(os.path.abspath(__file__))
 _package = os.path.dirname(os.path.dirname(_folder))
