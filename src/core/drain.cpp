@@ -3,27 +3,28 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "core/admission.hpp"
 #include "core/queue_defaults.hpp"
 
 namespace gpuherd::core {
 namespace {
 
-/// One card, or the MIG instances of one.
-Result<std::vector<CardReading>> cards_called(std::string_view word, const Resources& resources) {
-  std::vector<CardReading> cards;
-  for (const Card& card : resources.cards) {
-    if (!word.empty() && names(word, *card.reading)) cards.push_back(*card.reading);
-  }
-  const std::string shown = printable(clipped(word, 60));
-  if (cards.empty()) {
-    return bad_input("there is no GPU or queue '{}'; {}", shown,
+Result<std::string> pinned_id(std::string_view word, const Resources& resources) {
+  const auto is_named = [&](const Card& card) { return names(word, *card.reading); };
+  Request request;
+  if (!set_option(request, "gpu_ids", word) || std::ranges::none_of(resources.cards, is_named)) {
+    return bad_input("there is no GPU or queue '{}'; {}", printable(clipped(word, 60)),
                      resources.driver.state == DriverState::ok
                          ? "`gpuherd gpus` and `gpuherd queue ls` list them"
                          : resources.driver.message);
   }
-  if (cards.front().index != cards.back().index)
-    return bad_input("{} matches several GPUs; give more of the UUID", shown);
-  return cards;
+  const Result<std::vector<std::string>> pinned = pin_gpu_ids(request.needs.gpu_ids, resources);
+  if (!pinned) return bad_input("{} matches several GPUs; give more of the UUID", printable(word));
+  return pinned->front();
+}
+
+bool names_one_of(std::string_view id, const std::vector<CardReading>& cards) {
+  return std::ranges::any_of(cards, [&](const CardReading& card) { return names(id, card); });
 }
 
 }  // namespace
@@ -44,13 +45,25 @@ Result<Drain> parse_drain(std::span<const std::string> words, const Resources& r
       if (std::ranges::count(drain.queues, name) == 0) drain.queues.push_back(std::move(name));
       continue;
     }
-    const std::vector<CardReading> cards = GPUHERD_TRY(cards_called(word, resources));
-    for (const CardReading& card : cards) {
-      if (std::ranges::count(drain.cards, card.label(), &CardReading::label) == 0)
-        drain.cards.push_back(card);
-    }
+    drain.gpu_ids.push_back(GPUHERD_TRY(pinned_id(word, resources)));
+  }
+  for (const Card& card : resources.cards) {
+    if (names_any(drain.gpu_ids, *card.reading)) drain.cards.push_back(*card.reading);
   }
   return drain;
+}
+
+Status check_undrain(const Drain& drain, const Resources& resources) {
+  for (const std::string& id : resources.queues->drained_gpus) {
+    if (!names_one_of(id, drain.cards)) continue;
+    for (const Card& card : resources.cards) {
+      if (names(id, *card.reading) && !names_any(drain.gpu_ids, *card.reading)) {
+        return bad_input("GPU {0} was drained as a whole; put it back with `gpuherd undrain {0}`",
+                         card.reading->index);
+      }
+    }
+  }
+  return {};
 }
 
 Status set_drained(Queues& queues, const Drain& drain, bool drained) {
@@ -58,10 +71,13 @@ Status set_drained(Queues& queues, const Drain& drain, bool drained) {
     GPUHERD_TRY(existing_queue(queues, name));
     queues.by_name.at(name).drained = drained;
   }
-  for (const CardReading& card : drain.cards) {
-    std::erase_if(queues.drained_gpus, [&](const std::string& id) { return names(id, card); });
-    // A card that has never answered has no UUID, and may well be the one to take out.
-    if (drained) queues.drained_gpus.push_back(card.uuid.empty() ? to_string(card.label()) : card.uuid);
+  std::vector<std::string>& ids = queues.drained_gpus;
+  if (!drained) {
+    std::erase_if(ids, [&](const std::string& id) { return names_one_of(id, drain.cards); });
+    return {};
+  }
+  for (const std::string& id : drain.gpu_ids) {
+    if (std::ranges::count(ids, id) == 0) ids.push_back(id);
   }
   return {};
 }

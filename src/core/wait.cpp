@@ -152,9 +152,10 @@ std::string keeping(std::optional<JobId> job) {
 std::string drained_message(const wait::Drained& wait) {
   if (wait.gpus.empty())
     return strfmt("waits for queue {0}, which is drained; `gpuherd undrain {0}` opens it", wait.queue);
-  const bool one = wait.gpus.size() == 1;
-  return strfmt("waits for {}, which {} drained; `gpuherd undrain {}` puts {} back", named("GPU", wait.gpus),
-                one ? "is" : "are", wait.gpus.front(), one ? "it" : "the first");
+  if (wait.gpus.size() == 1)
+    return strfmt("waits for GPU {0}, which is drained; `gpuherd undrain {0}` puts it back", wait.gpus[0]);
+  return strfmt("waits for {}, which are drained; `gpuherd undrain` puts cards back",
+                named("GPU", wait.gpus));
 }
 
 }  // namespace

@@ -100,6 +100,7 @@ Task<Json> put_drained(Call& call, bool drained) {
   const auto words = call.body.at("targets").get<std::vector<std::string>>();
   co_await call.fresh_reading();
   const Drain drain = need(parse_drain(words, call.engine.scheduler().machine().resources()));
+  if (!drained) need(check_undrain(drain, call.engine.scheduler().machine().resources()));
   const Edit edit = [&](Queues& queues) { return set_drained(queues, drain, drained); };
   const Json for_a_repeat = api::drain_view(drain, call.engine.scheduler().jobs());
   co_await commit(call, edit, for_a_repeat);

@@ -141,6 +141,7 @@ def test_a_bad_queue_is_refused_with_the_cause(four):
         "queue set x --time 1h": "there is no queue x",
         "queue rm big --time 1h": "no option --time",
         "drain 0,x": "there is no GPU or queue 'x'",
+        "drain gpu": "there is no GPU or queue 'gpu'",
         "drain GPU-": "matches several GPUs",
     }.items():
         assert cause in refused(four, *command.split())
