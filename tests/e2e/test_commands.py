@@ -11,8 +11,8 @@ import pytest
 from shell import Shell
 
 COMMANDS = ["run", "submit", "sweep", "attach", "ls", "show", "logs", "metrics", "wait", "cancel"]
-COMMANDS += ["retry", "set", "pause", "resume", "replay", "export", "gpus", "top", "portal"]
-COMMANDS += ["events", "nni", "clean", "doctor", "daemon"]
+COMMANDS += ["retry", "set", "pause", "resume", "replay", "export", "queue", "drain", "undrain"]
+COMMANDS += ["gpus", "top", "portal", "events", "nni", "clean", "doctor", "daemon"]
 
 
 def ids(jobs):

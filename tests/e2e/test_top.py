@@ -109,7 +109,7 @@ def test_cards_and_jobs_show_their_queues_and_a_drain(herd, tmux):
     herd("drain", 1)
     herd("submit", "--queue", "night", "--", "true")
     tmux.start()
-    tmux.until(r"^│ 1 +drained .* night ")
+    tmux.until(r"^│ 1 +drained .*\n.*\n.* \[night\] ")
     tmux.until(r"1 true +night +waiting")
 
 

@@ -103,14 +103,17 @@ std::vector<std::optional<double>> loads_of(const Json& card, const Json& histor
   return loads;
 }
 
-/// `drained  NVIDIA A100  big,small`. What matters most comes first, since the end may be cut off.
+/// `drained NVIDIA A100`. The state comes first, since the end may be cut off.
 Line title(const Json& card, const std::string& name, Style style) {
   Line line;
   if (card.value("drained", false) && card.at("state") == "ok")
     line.add(card_state_text(card) + " ", {Ink::yellow, true});
-  line.add(name, style);
-  if (const std::string queues = queues_text(card); !queues.empty()) line.add("  " + queues, faint);
-  return line;
+  return line.add(name, style);
+}
+
+Line queues_cell(const Json& card, std::size_t columns) {
+  const std::string queues = queues_text(card);
+  return Line(queues.empty() ? "" : strfmt("[{}]", fitted(printable(queues), columns)), faint);
 }
 
 /// All of a card but its graph.
@@ -133,7 +136,8 @@ Lines memory_side(const Json& card, const Snapshot& snapshot, Size room) {
   const Line indent = Line().fit(index_width);
   Lines lines{
       Line(index).add(spread(title(card, name, strong), share_cell(card), width)).add(load_cell(card)),
-      Line(indent).add(memory_bar(card, width)), Line(indent).add(occupants(card, snapshot))};
+      Line(indent).add(memory_bar(card, width)),
+      Line(indent).add(spread(occupants(card, snapshot), queues_cell(card, width / 3), width))};
   lines.resize(room.rows);
   return lines;
 }
