@@ -6,6 +6,7 @@
 #include "api/trial_tally.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "cli/code_text.hpp"
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
 #include "cli/remarks.hpp"
@@ -159,7 +160,9 @@ Status SweepView::conclude(const Json& sweep, const Json& results) {
   const std::string result = best.is_null() ? printable(why_no_best(sweep, results))
                                             : strfmt("Best trial: {}\n  {}", printable(best_text(sweep)),
                                                      printable(pairs_text(best.at("params"), true)));
-  return print(summary + result + '\n');
+  GPUHERD_TRY(print(summary + result + '\n'));
+  announce_outputs(sweep);
+  return {};
 }
 
 }  // namespace gpuherd::cli

@@ -34,7 +34,10 @@ bool is_output(std::string_view path) {
                  {"log", "out", "err", "csv", "tsv", "jsonl", "pt",  "pth", "ckpt", "safetensors", "onnx",
                   "h5",  "npy", "npz", "pkl", "pyc", "db",    "png", "jpg", "svg",  "pdf"}))
     return true;
-  return std::ranges::any_of(split(path, '/'), [](std::string_view name) {
+  // Settings have such names too, as Hydra's `conf/metrics/accuracy.yaml` does.
+  std::vector<std::string_view> names = split(path, '/');
+  if (is_settings(path) && !has_ending(path, {"json"})) names.resize(1);
+  return std::ranges::any_of(names, [](std::string_view name) {
     return is_among(name.substr(0, name.find_first_of("._-")),
                     {"out", "output", "outputs", "result", "results", "log", "logs", "runs", "metrics",
                      "scores", "checkpoint", "checkpoints"});

@@ -35,9 +35,11 @@ struct Piece {
   std::string bytes;
 };
 
-Result<Piece> piece_of(const std::string& path, std::int64_t from, std::int64_t limit, bool from_the_end) {
+Result<Piece> piece_of(const std::string& path, std::int64_t from, std::int64_t limit, bool from_the_end,
+                       bool was_written) {
   const Result<Fd> file = open_file(path, O_RDONLY | O_NONBLOCK);
-  if (!file) return file.error().system_code == ENOENT ? Result(Piece{}) : file.error();
+  if (!file && file.error().system_code != ENOENT) return file.error();
+  if (!file) return was_written ? not_found("this log has been cleaned") : Result(Piece{});
   struct stat facts{};
   if (::fstat(file->get(), &facts) != 0) return os_failure("cannot examine {}", path);
 
@@ -76,9 +78,12 @@ Task<HttpReply> log(Call& call) {
   const std::int64_t from = query.number("from").value_or(0);
   const std::int64_t limit = query.number("limit", 0, largest_piece.count).value_or(usual_piece.count);
   const Job job = co_await job_in_path(call);
-  const std::string path = call.engine.spool().log(attempt_in(query, job));
+  const keeper::AttemptKey key = attempt_in(query, job);
+  const std::string path = call.engine.spool().log(key);
+  const Attempt* run = key.attempt > 0 ? &job.attempts[static_cast<std::size_t>(key.attempt - 1)] : nullptr;
+  const bool was_written = run != nullptr && (run->exit_code || run->signal);
   Piece piece = co_await call.services.sidelines.glances.run(
-      [&] { return need(piece_of(path, from, limit, query.flag("tail"))); });
+      [&] { return need(piece_of(path, from, limit, query.flag("tail"), was_written)); });
   HttpReply reply{.body = std::move(piece.bytes), .content_type = "application/octet-stream"};
   reply.headers.emplace_back("Log-From", std::to_string(piece.from));
   reply.headers.emplace_back("Log-Size", std::to_string(piece.file_size));

@@ -59,7 +59,7 @@ def test_a_sweep_keeps_its_space_and_tells_its_trials_apart_when_the_branch_chan
 
 def test_edits_make_new_versions_and_outputs_do_not(herd):
     library = make_checkout(herd, {"lib.py": "1"}, "library")
-    folder = make_checkout(herd, {"train.py": "1", "results.csv": ""})
+    folder = make_checkout(herd, {"train.py": "1", "results.csv": "", "conf/metrics/top.yaml": "1"})
     git(herd, folder, "submodule", "--quiet", "add", library, "library")
     head = commit(herd, folder, {})
     assert code_of(herd, folder) == {"version": head[:12], "commit": head, "dirty": False}
@@ -72,7 +72,7 @@ def test_edits_make_new_versions_and_outputs_do_not(herd):
         {"new/__init__.py": ""},
         {"library/lib.py": "2"},
     )
-    for edit in edits:
+    for edit in *edits, {"conf/metrics/top.yaml": "2"}:
         put(folder, edit)
         code = code_of(herd, folder)
         assert code["dirty"] and code["commit"] == head and code["version"] not in versions, edit

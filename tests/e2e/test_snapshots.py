@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import wire
 from checkout import commit, git, make_checkout, put
 from harness import HOLD, MIB, ROOT
 from shell import Shell
@@ -205,6 +206,7 @@ def test_clean_removes_the_code_and_the_log_but_nothing_that_a_job_wrote(herd, p
     )
     for *command, status in ("logs", 1), ("retry", 2), ("replay", 125), ("replay", "--print", 125):
         assert "has been cleaned" in herd(*command, 1, status=status).stderr
+    assert wire.request(herd, "GET", "/v1/jobs/1/log") == (404, {"error": "this log has been cleaned"})
 
 
 def test_clean_asks_on_a_terminal(herd, project):

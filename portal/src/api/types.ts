@@ -31,6 +31,8 @@ export interface Job {
   state: JobState;
   command: OsString[];
   folder: OsString;
+  snapshot: { folder: OsString } | null;
+  code: { version: string; dirty: boolean } | null;
   log: OsString | null;
   queue: string;
   options: Record<string, string>;

@@ -81,6 +81,8 @@ export function Details({ job }: { job: Job }) {
         facts={[
           ["Command", code(format.command(job.command))],
           ["Folder", code(format.text(job.folder))],
+          ["Snapshot", job.snapshot && code(format.text(job.snapshot.folder))],
+          ["Code", job.code && code(job.code.version + (job.code.dirty ? " (dirty)" : ""))],
           ["Options", code(options.join(" "))],
           ["Log file", job.log && code(format.text(job.log))],
           ["Submitted", format.dateTime(job.submitted_at)],
