@@ -98,6 +98,8 @@ void Resources::give_back(JobId job, const Demand& demand) {
   cpus_taken -= demand.cpus;
   mem_taken -= demand.mem;
   --queue_loads[demand.queue].running;
+  // Between accounts that hold as much, the one that has just given up a card comes last.
+  if (demand.gpus > 0) last_release = Instant::max();
   for (Card& card : cards) std::erase_if(card.tenants, [&](const Tenant& it) { return it.job == job; });
 }
 

@@ -98,6 +98,9 @@ def test_the_client_submits_waits_cancels_and_reads(herd):
         assert first.logs().splitlines()[0].endswith("/there") and first.logs(tail=1) == "loss=2 acc=nan\\n"
         assert [report.values["loss"] for report in gpuherd.Job(first.id).reports()] == [2]
 
+        folds = gpuherd.submit_array(["true"], range(1, 6, 2), after_any=[second], time=60, preemptible=True)
+        assert [job.json["array_index"] for job in folds] == [1, 3, 5] and folds[0].wait().exit_code == 0
+
         endless = gpuherd.submit({herd.gate().command})
         with pytest.raises(TimeoutError, match="timed out waiting for"):
             endless.wait(timeout=0.01)

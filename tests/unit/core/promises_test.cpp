@@ -121,6 +121,9 @@ class Chaos {
   Options options_with_dependency() {
     Options all = options();
     if (!jobs_.empty() && one_in(5)) all.emplace_back("after", to_string(any_of(jobs_)));
+    if (!jobs_.empty() && one_in(8)) all.emplace_back("after_any", to_string(any_of(jobs_)));
+    if (one_in(3)) all.emplace_back("preemptible", "true");
+    if (one_in(2)) all.emplace_back("warn_signal", "USR1@60s");
     return all;
   }
 
@@ -138,6 +141,8 @@ class Chaos {
   void move_a_running_job() {
     if (world_.running().empty()) return;
     const JobId id = any_of(world_.running());
+    if (world_.job(id).attempts.back().preempted_by && one_in(2))
+      return world_.end(id, {.how = Exit{.code = 0}, .stopped = StopCause::asked, .warned = true});
     switch (below(14)) {
       case 0: return world_.exit(id, 1);
       case 1: return world_.exit(id);
@@ -238,6 +243,7 @@ TEST(Promises, HoldWhateverHappensAndAllWorkEnds) {
   constexpr int runs = 20;
   const int first = GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() * runs : 0;
   int suspensions = 0;
+  int preemptions = 0;
   for (int seed = first; seed < first + runs && !HasFailure(); ++seed) {
     SCOPED_TRACE(strfmt("seed {}", seed));
     EXPECT_NO_THROW({
@@ -245,9 +251,11 @@ TEST(Promises, HoldWhateverHappensAndAllWorkEnds) {
       for (int step = 0; step < 200 && !HasFailure(); ++step) chaos.step();
       chaos.drain();
       suspensions += chaos.world().suspensions();
+      preemptions += chaos.world().preemptions();
     });
   }
   EXPECT_GT(suspensions, 0) << "no history came to sharing by throughput";
+  EXPECT_GT(preemptions, 0) << "no history came to a preemption";
 }
 
 }  // namespace

@@ -120,6 +120,7 @@ class World {
   [[nodiscard]] std::vector<JobId> running() const;
   [[nodiscard]] std::vector<JobId> suspended() const;
   [[nodiscard]] int suspensions() const { return suspensions_; }
+  [[nodiscard]] int preemptions() const { return preemptions_; }
   /// The cap's limit on its first card.
   [[nodiscard]] std::optional<Bytes> limit(JobId id) const;
   /// All that the store was told to remember.
@@ -196,6 +197,7 @@ class World {
 
   void check_start(const Job& job) const;
   void check_grant(const Job& job, const Grant& grant) const;
+  void check_preemption(const Job& victim);
   void check_live_work() const;
   void check_shared_card(const CardReading& card) const;
   void check_nothing_is_stuck() const;
@@ -218,6 +220,7 @@ class World {
   std::set<std::pair<JobId, int>> begun_;  ///< Every attempt whose command was run.
   std::map<JobId, Record> records_;
   int suspensions_ = 0;
+  int preemptions_ = 0;
   std::deque<NeverRan> refusals_;
 
   std::map<SweepId, Sweep> sweeps_;

@@ -26,8 +26,10 @@ void World::carry_out(const effect::SaveJob& save) {
     EXPECT_LE(job.retries_used, most_retries);
     EXPECT_NE(job.attempts.back().verdict, Verdict::too_big) << "what is too big is not run again";
   } else if (jobs_.at(job.id).state == JobState::running && job.state == JobState::waiting) {
-    EXPECT_LT(job.attempt(), jobs_.at(job.id).attempt()) << "an attempt was repeated and not counted";
+    EXPECT_TRUE(job.attempt() < jobs_.at(job.id).attempt() || job.attempts.back().preempted_by)
+        << "an attempt was repeated and not counted";
   }
+  if (job.state == JobState::running && job.attempts.back().preempted_by) check_preemption(job);
   jobs_.at(job.id) = job;
 }
 
@@ -97,7 +99,9 @@ void World::carry_out(const effect::Suspend& suspend) {
   suspensions_ += suspend.suspended ? 1 : 0;
 }
 
+/// An attempt that is given notice runs on until the test ends it.
 void World::carry_out(const effect::Stop& stop) {
+  if (stop.with_notice) return;
   answers_.push_back({Part::executor, [this, stop] {
                         if (find_attempt(stop.job, stop.attempt) == nullptr) return;
                         finish_attempt(stop.job,

@@ -53,6 +53,22 @@ void World::check_grant(const Job& job, const Grant& grant) const {
   EXPECT_LE(promised, *card.capacity) << "the card is promised twice";
 }
 
+/// Before `victim` is stored as giving way.
+void World::check_preemption(const Job& victim) {
+  const JobId id = *victim.attempts.back().preempted_by;
+  if (const std::optional<JobId> earlier = jobs_.at(victim.id).attempts.back().preempted_by) {
+    EXPECT_EQ(earlier, id) << "an attempt gives way once";
+    return;
+  }
+  ++preemptions_;
+  SCOPED_TRACE(strfmt("as job {} gives way to job {}", victim.id, id));
+  const Job& claimant = jobs_.at(id);
+  EXPECT_TRUE(victim.request.preemptible && !victim.interruption);
+  EXPECT_LT(victim.request.priority, claimant.request.priority);
+  EXPECT_TRUE(claimant.state == JobState::waiting && !claimant.paused);
+  EXPECT_EQ(reason_of(scheduler_.wait_of(id)), "preempting");
+}
+
 void World::check_live_work() const {
   for (const Job* live : scheduler_.jobs()) {
     const Job& stored = jobs_.at(live->id);
