@@ -627,6 +627,7 @@ components:
         utilization: {$ref: "#/components/schemas/Percent"}
         time_left_seconds: {$ref: "#/components/schemas/MaybeCount", description: An estimate.}
         gpus: {$ref: "#/components/schemas/Counts"}
+        gpu_labels: {$ref: "#/components/schemas/Texts"}
         reserved_vram_bytes: {$ref: "#/components/schemas/MaybeCount"}
         vram_bytes: {$ref: "#/components/schemas/MaybeCount"}
         peak_vram_bytes: {$ref: "#/components/schemas/MaybeCount"}
@@ -648,6 +649,7 @@ components:
       required: [gpus, started_at, ended_at, verdict, message, exit_code, signal, peak_vram_bytes, peak_ram_bytes, code, log]
       properties:
         gpus: {$ref: "#/components/schemas/Counts"}
+        gpu_labels: {$ref: "#/components/schemas/Texts"}
         started_at: {$ref: "#/components/schemas/Time"}
         ended_at: {$ref: "#/components/schemas/MaybeTime"}
         verdict: {$ref: "#/components/schemas/Verdict"}
@@ -679,6 +681,7 @@ components:
       properties:
         kind: {enum: [stray, idle, unused, overrun, squeezed]}
         gpu: {$ref: "#/components/schemas/Count"}
+        gpu_label: {type: string}
         message: {type: string}
         job: {$ref: "#/components/schemas/JobId", description: Only in a card's findings.}
     Metric:
@@ -974,7 +977,9 @@ components:
       required: [index, uuid, name, state, message, total_bytes, used_bytes, free_bytes, foreign_bytes, utilization,
                  unified, exclusive, busy, jobs, tenants, processes, findings, lists_processes]
       properties:
-        index: {$ref: "#/components/schemas/Count"}
+        index: {$ref: "#/components/schemas/Count", description: The MIG instances of a card all have its index.}
+        label: {type: string, description: "`0` for a card, and `0:1` for a MIG instance of it."}
+        parent_uuid: {$ref: "#/components/schemas/MaybeText", description: The card of a MIG instance.}
         uuid: {$ref: "#/components/schemas/MaybeText"}
         name: {$ref: "#/components/schemas/MaybeText"}
         state: {enum: [ok, failed, unusable]}
@@ -1056,6 +1061,7 @@ components:
             required: [index, at, utilization, used_bytes]
             properties:
               index: {$ref: "#/components/schemas/Count"}
+              label: {type: string}
               at: {$ref: "#/components/schemas/Counts", description: Seconds since 1970.}
               utilization: {type: array, items: {$ref: "#/components/schemas/Percent"}}
               used_bytes: {$ref: "#/components/schemas/MaybeCounts"}
@@ -1078,6 +1084,7 @@ components:
               state: {$ref: "#/components/schemas/JobState"}
               verdict: {$ref: "#/components/schemas/Verdict"}
               gpus: {$ref: "#/components/schemas/Counts"}
+              gpu_labels: {$ref: "#/components/schemas/Texts"}
               from: {type: number, description: Seconds since 1970.}
               to: {$ref: "#/components/schemas/MaybeSeconds"}
 

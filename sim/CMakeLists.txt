@@ -22,7 +22,7 @@ endfunction()
 
 gpuherd_sim_objects(sim_machine STATIC device_nodes.cpp machine.cpp state_file.cpp)
 gpuherd_sim_objects(sim_nvml_required OBJECT nvml_required.cpp)
-gpuherd_sim_objects(sim_nvml_optional OBJECT nvml_optional.cpp)
+gpuherd_sim_objects(sim_nvml_optional OBJECT nvml_instances.cpp nvml_optional.cpp)
 gpuherd_sim_objects(sim_cuda_calls OBJECT cuda.cpp cuda_context.cpp cuda_lookup.cpp cuda_memory.cpp cuda_pools.cpp
                                           cuda_virtual_memory.cpp visible_devices.cpp)
 
@@ -32,7 +32,7 @@ gpuherd_sim_library(sim_nvml_minimal nvidia-ml ${CMAKE_CURRENT_BINARY_DIR}/minim
                     $<TARGET_OBJECTS:sim_nvml_required>)
 gpuherd_sim_library(sim_cuda cuda ${CMAKE_CURRENT_BINARY_DIR} cu $<TARGET_OBJECTS:sim_cuda_calls>)
 
-add_executable(gpuherd-sim command.cpp settings.cpp)
+add_executable(gpuherd-sim command.cpp instances.cpp settings.cpp)
 target_link_libraries(gpuherd-sim PRIVATE sim_machine gpuherd::base)
 target_precompile_headers(gpuherd-sim REUSE_FROM gpuherd_precompiled)
 

@@ -25,12 +25,13 @@ constexpr const char* usage = R"(Sets up simulated GPUs, in the file that GPUHER
   gpuherd-sim init SIZE... [KEY=VALUE...]   one card for each size, all with these settings
   gpuherd-sim set CARD KEY=VALUE...         changes a card
   gpuherd-sim set driver KEY=VALUE...       changes the driver
-  gpuherd-sim foreign CARD [KEY=VALUE...]   adds someone else's process, and prints its pid
+  gpuherd-sim foreign CARD [KEY=VALUE...]   adds someone else's process, and prints its pid; 0:1 is an instance
   gpuherd-sim end PID                       removes that process
   gpuherd-sim show                          prints the machine as JSON
 
 Card     name=TEXT  memory=SIZE  reserve=SIZE  context=SIZE  release=TIME  speed=N  switch=N  nvlink=N
          mode=shared|exclusive|prohibited  xid=N  and, as yes or no: mig unified lost denied garbage
+         instances=none|SIZE,SIZE,...  where - leaves a place empty, and SIZExN makes N that share SIZE
          unsupported=none|memory,reserve,utilization,processes,process-memory,process-utilization
 Driver   init=ok|mismatch|not-loaded|blocked|unknown  hang=yes|no  crash=yes|no  version=TEXT
          processes=listed|hidden  pid-offset=N
@@ -51,6 +52,17 @@ Result<int> card_index(const Machine& machine, std::string_view word) {
   if (index && *index >= 0 && *index < machine.card_count) return static_cast<int>(*index);
   return bad_input("there is no card '{}': the machine has {}", printable(word),
                    counted(machine.card_count, "card"));
+}
+
+/// Of a card, or of a MIG instance such as `0:1`.
+Result<int> slot_named(const Machine& machine, std::string_view word) {
+  const std::size_t colon = word.find(':');
+  const int card = GPUHERD_TRY(card_index(machine, word.substr(0, colon)));
+  if (colon == std::string_view::npos) return card;
+  for (const int slot : machine.instances(card)) {
+    if (instance_number(slot) == parse_integer(word.substr(colon + 1))) return slot;
+  }
+  return bad_input("there is no instance '{}'", printable(word));
 }
 
 /// The same in every run, and unique from its first letter on.
@@ -93,7 +105,7 @@ Status set(Machine& machine, std::string_view target, Words settings) {
 }
 
 Result<std::string> add_foreign(const Transaction& machine, std::string_view card, Words settings) {
-  const int index = GPUHERD_TRY(card_index(*machine, card));
+  const int index = GPUHERD_TRY(slot_named(*machine, card));
   const auto [client, lease] = machine.take_seat();
   if (client == nullptr) return failure("a simulated machine has at most {} processes", max_clients);
   ::close(lease);
@@ -102,7 +114,7 @@ Result<std::string> add_foreign(const Transaction& machine, std::string_view car
   client->pid = first_invented_pid + static_cast<int>(client - machine->clients.data());
   GPUHERD_TRY(configure_foreign(*client, settings));
   if (const Bytes free{machine->free_bytes(index)}; Bytes{client->bytes} > free) {
-    return failure("card {} has only {} free", index, free);
+    return failure("card {} has only {} free", card, free);
   }
   client->phase = Client::Phase::live;
   machine->note_peaks(index);
@@ -130,7 +142,7 @@ Json card_json(const Machine& machine, int index) {
                          {"foreign", client.foreign}});
   }
   const Card& card = machine.card_slots[index];
-  return {{"index", index},
+  return {{"index", is_instance(index) ? instance_number(index) : index},
           {"uuid", card.uuid.view()},
           {"name", card.name.view()},
           {"total_bytes", card.total_bytes},
@@ -146,7 +158,10 @@ Json card_json(const Machine& machine, int index) {
 
 std::string show(const Machine& machine) {
   Json cards = Json::array();
-  for (int index = 0; index < machine.card_count; ++index) cards.push_back(card_json(machine, index));
+  for (int index = 0; index < machine.card_count; ++index) {
+    Json& card = cards.emplace_back(card_json(machine, index));
+    for (const int slot : machine.instances(index)) card["instances"].push_back(card_json(machine, slot));
+  }
   return json_text({{"nvml_calls", machine.driver.nvml_calls.load()}, {"cards", cards}}, 2) + "\n";
 }
 

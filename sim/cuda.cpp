@@ -68,7 +68,7 @@ Code cuInit(unsigned /*flags*/) {
   }
   static std::unique_ptr<DeviceNodes> nodes;
   nodes = std::make_unique<DeviceNodes>(std::getenv(state_variable), machine->card_count);
-  for (const int card : visible_devices(machine->cards(), *nodes, std::getenv("CUDA_VISIBLE_DEVICES"),
+  for (const int card : visible_devices(*machine, *nodes, std::getenv("CUDA_VISIBLE_DEVICES"),
                                         std::getenv("CUDA_DEVICE_ORDER"))) {
     devices.emplace_back(*opened, card, static_cast<int>(devices.size()));
   }
@@ -103,7 +103,12 @@ Code cuDeviceGetUuid_v2(std::array<std::uint8_t, 16>* uuid, int device) {
                      [&](Context&, Card& card) { return answer(uuid, uuid_bytes(card.uuid.view())); });
 }
 
-[[gnu::alias("cuDeviceGetUuid_v2")]] Code cuDeviceGetUuid(std::array<std::uint8_t, 16>*, int);
+/// For a MIG instance, this first version gives the UUID of its card.
+Code cuDeviceGetUuid(std::array<std::uint8_t, 16>* uuid, int device) {
+  return with_device(device, [&](Context& context, Card&) {
+    return answer(uuid, uuid_bytes(file->unlocked().whole(context.card()).uuid.view()));
+  });
+}
 
 Code cuDeviceTotalMem_v2(std::size_t* bytes, int device) {
   return with_device(device, [&](Context&, Card& card) { return answer(bytes, usable_bytes(card)); });

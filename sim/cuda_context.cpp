@@ -26,8 +26,9 @@ bool has_room(Machine& machine, int card, std::uint64_t bytes) {
 }
 
 bool admits_context(const Machine& machine, int index) {
-  const Card& card = machine.card_slots[index];
-  if (card.lost || card.denied || card.mig || card.mode == ComputeMode::prohibited) return false;
+  const Card& card = machine.whole(index);
+  if (card.lost || card.denied || card.mode == ComputeMode::prohibited) return false;
+  if (is_instance(index) ? machine.card_slots[index].gpu_instance == 0 : card.mig) return false;
   return card.mode == ComputeMode::shared || machine.contexts(index) == 0;
 }
 
@@ -35,7 +36,7 @@ bool admits_context(const Machine& machine, int index) {
 
 Code Context::check() const {
   if (users_ == 0) return invalid_context;
-  return file_.unlocked().card_slots[card_].lost ? unknown : success;
+  return file_.unlocked().whole(card_).lost ? unknown : success;
 }
 
 Code Context::retain() {
@@ -46,7 +47,7 @@ Code Context::retain() {
 
 Code Context::open() {
   const Transaction machine(file_);
-  Card& card = machine->card_slots[card_];
+  const Card& card = machine->whole(card_);
   if (!admits_context(*machine, card_)) return device_unavailable;
   if (!has_room(*machine, card_, card.context_bytes)) return out_of_memory;
   seat_ = machine.take_seat();
@@ -56,7 +57,7 @@ Code Context::open() {
   seat_.client->pid = ::getpid();
   seat_.client->bytes = card.context_bytes;
   seat_.client->phase = Client::Phase::live;
-  ++card.tally.contexts_opened;
+  ++machine->card_slots[card_].tally.contexts_opened;
   machine->note_peaks(card_);
   return success;
 }

@@ -30,15 +30,16 @@ class Card:
     def __init__(self, ordinal: int = 0) -> None:
         self._driver = ctypes.CDLL("libcuda.so.1")
         self._context, self._kernel, module = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_void_p()
-        device, uuid = ctypes.c_int(), ctypes.create_string_buffer(16)
+        device, uuid, whole = ctypes.c_int(), ctypes.create_string_buffer(16), ctypes.create_string_buffer(16)
         self._call("cuInit", 0)
         self._call("cuDeviceGet", ctypes.byref(device), ordinal)
-        self._call("cuDeviceGetUuid", uuid, device)
+        self._call("cuDeviceGetUuid", whole, device)
+        self._call("cuDeviceGetUuid_v2", uuid, device)
         self._call("cuDevicePrimaryCtxRetain", ctypes.byref(self._context), device)
         self._call_here("cuModuleLoadData", ctypes.byref(module), KERNEL)
         self._call_here("cuModuleGetFunction", ctypes.byref(self._kernel), module, b"nothing")
-        digits = uuid.raw.hex()
-        self.uuid = f"GPU-{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
+        kind, digits = "GPU" if uuid.raw == whole.raw else "MIG", uuid.raw.hex()
+        self.uuid = f"{kind}-{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
 
     def allocate(self, count: int) -> int:
         """Takes `count` bytes, and returns their address."""

@@ -25,10 +25,21 @@ void Client::record_work(double share, Clock::duration span, Clock::time_point n
   load_at = now;
 }
 
+std::vector<int> Machine::instances(int card) const {
+  std::vector<int> slots;
+  for (int slot = instance_slot(card, 0); slot < instance_slot(card + 1, 0); ++slot) {
+    if (card_slots[slot].gpu_instance > 0) slots.push_back(slot);
+  }
+  return slots;
+}
+
 std::int64_t Machine::used_bytes(int card) const {
+  const auto shares_memory = [&](int other) {
+    return card_of(other) == card_of(card) && card_slots[other].gpu_instance == card_slots[card].gpu_instance;
+  };
   std::int64_t used = 0;
   for (const Client& client : clients) {
-    if (client.phase != Client::Phase::vacant && client.card == card) used += client.bytes;
+    if (client.phase != Client::Phase::vacant && shares_memory(client.card)) used += client.bytes;
   }
   return used;
 }
@@ -70,7 +81,7 @@ void Machine::note_peaks(int card) {
 }
 
 void Machine::retire(Client& client) {
-  const Clock::duration delay = card_slots[client.card].release_delay;
+  const Clock::duration delay = whole(client.card).release_delay;
   client.released_at = Clock::now() + delay;
   client.phase = delay.count() > 0 ? Client::Phase::releasing : Client::Phase::vacant;
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 // The simulated machine, as it lies in the state file. A process can be killed between any two
 // stores, so totals are never stored, only summed, and a client's phase is the last thing written.
@@ -15,8 +16,16 @@ namespace gpuherd::sim {
 using Clock = std::chrono::steady_clock;
 
 constexpr int max_cards = 16;
+constexpr int max_instances = 7;  ///< Of one card.
 constexpr int max_clients = 512;
 constexpr int remembered_xids = 64;
+
+// A MIG instance is a `Card` too, in a slot past those of the real cards.
+constexpr int instance_slot(int card, int number) { return max_cards + card * max_instances + number; }
+constexpr bool is_instance(int slot) { return slot >= max_cards; }
+/// The card that `slot` is, or is an instance of.
+constexpr int card_of(int slot) { return is_instance(slot) ? (slot - max_cards) / max_instances : slot; }
+constexpr int instance_number(int slot) { return (slot - max_cards) % max_instances; }
 
 /// Text of a fixed capacity, always terminated.
 class Text {
@@ -61,6 +70,9 @@ struct Card {
   int pcie_switch = 0;  ///< Cards with the same number above zero share a switch.
   int nvlink = 0;       ///< Cards with the same number above zero are linked.
   bool mig = false;
+  /// Above zero for a MIG instance that exists. Those of a card that have the same share their memory.
+  int gpu_instance = 0;
+  int compute_instance = 0;
   bool unified = false;
   bool denied = false;
   bool garbage = false;
@@ -115,12 +127,16 @@ struct Driver {
 struct Machine {
   Driver driver;
   int card_count = 0;
-  std::array<Card, max_cards> card_slots;
+  std::array<Card, instance_slot(max_cards, 0)> card_slots;
   std::array<Client, max_clients> clients;
   std::int64_t xid_count = 0;
   std::array<Xid, remembered_xids> xids;  ///< The one numbered n is at n modulo the size.
 
   std::span<Card> cards() { return std::span(card_slots).first(card_count); }
+  /// The slots of a card's MIG instances.
+  [[nodiscard]] std::vector<int> instances(int card) const;
+  /// An instance has the modes, costs and faults of its card.
+  [[nodiscard]] const Card& whole(int slot) const { return card_slots[card_of(slot)]; }
 
   /// Leaves out the driver's reserve.
   [[nodiscard]] std::int64_t used_bytes(int card) const;

@@ -27,7 +27,7 @@ enum Code : int {
   argument_version_mismatch = 25,
 };
 
-/// A card's place in the machine plus one.
+/// The slot of a card or a MIG instance, plus one.
 enum class Handle : std::uintptr_t {};
 
 constexpr Handle handle_of(int card) { return Handle{static_cast<std::uintptr_t>(card) + 1}; }
@@ -42,6 +42,8 @@ StateFile* enter();
 std::vector<int> reachable_cards(const Machine& machine);
 
 Code check_card(Machine& machine, Handle handle);
+/// The same for a handle that may be a MIG instance's.
+Code check_device(Machine& machine, Handle handle);
 /// Whether the card tells the size of its memory.
 Code check_memory(const Card& card);
 Code copy_text(std::string_view text, char* buffer, unsigned size);
@@ -61,6 +63,15 @@ Code with_card(Handle handle, Body body) {
   return with_machine([&](Machine& machine) {
     const Code code = check_card(machine, handle);
     return code == success ? body(machine, machine.cards()[index_of(handle)]) : code;
+  });
+}
+
+/// The same, for the calls that also take the handle of a MIG instance.
+template <typename Body>
+Code with_device(Handle handle, Body body) {
+  return with_machine([&](Machine& machine) {
+    const Code code = check_device(machine, handle);
+    return code == success ? body(machine, machine.card_slots[index_of(handle)]) : code;
   });
 }
 

@@ -80,7 +80,7 @@ Code copy_list(const std::vector<Entry>& entries, unsigned* count, Entry* buffer
 }
 
 Code list_processes(Handle handle, std::initializer_list<Kind> kinds, unsigned* count, ProcessInfo* buffer) {
-  return with_card(handle, [&](Machine& machine, Card& card) {
+  return with_device(handle, [&](Machine& machine, Card& card) {
     if (card.mig) return no_permission;
     if (card.unsupported.processes) return not_supported;
     if (card.garbage) return answer(count, ~0U) == success ? insufficient_size : invalid_argument;
@@ -90,6 +90,9 @@ Code list_processes(Handle handle, std::initializer_list<Kind> kinds, unsigned* 
       const auto bytes = static_cast<std::uint64_t>(client->bytes);
       entries.push_back(
           {listed_pid(machine, *client), card.unsupported.process_memory ? not_available : bytes});
+      if (card.gpu_instance == 0) continue;
+      entries.back().gpu_instance = static_cast<unsigned>(card.gpu_instance);
+      entries.back().compute_instance = static_cast<unsigned>(card.compute_instance);
     }
     return copy_list(entries, count, buffer);
   });
@@ -133,9 +136,13 @@ Code nvmlDeviceGetHandleByUUID(const char* uuid, Handle* out) {
   return with_machine([&](Machine& machine) {
     if (uuid == nullptr) return invalid_argument;
     for (const int card : reachable_cards(machine)) {
-      if (machine.cards()[card].uuid.view() != uuid) continue;
+      std::vector<int> slots = machine.instances(card);
+      slots.push_back(card);
+      const auto slot =
+          std::ranges::find(slots, uuid, [&](int it) { return machine.card_slots[it].uuid.view(); });
+      if (slot == slots.end()) continue;
       const Code code = check_card(machine, handle_of(card));
-      return code == success ? answer(out, handle_of(card)) : code;
+      return code == success ? answer(out, handle_of(*slot)) : code;
     }
     return not_found;
   });
@@ -167,15 +174,8 @@ Code nvmlDeviceGetComputeMode(Handle handle, int* mode) {
   return with_card(handle, [&](Machine&, Card& card) { return answer(mode, card.mode); });
 }
 
-Code nvmlDeviceGetMigMode(Handle handle, unsigned* current, unsigned* pending) {
-  return with_card(handle, [&](Machine&, Card& card) {
-    if (!card.mig) return not_supported;
-    return answer(current, 1) == success ? answer(pending, 1) : invalid_argument;
-  });
-}
-
 Code nvmlDeviceGetMemoryInfo_v2(Handle handle, MemoryV2* memory) {
-  return with_card(handle, [&](Machine& machine, Card& card) {
+  return with_device(handle, [&](Machine& machine, Card& card) {
     if (memory == nullptr) return invalid_argument;
     if (memory->version != memory_version) return argument_version_mismatch;
     if (const Code code = check_memory(card); code != success) return code;
@@ -190,7 +190,7 @@ Code nvmlDeviceGetMemoryInfo_v2(Handle handle, MemoryV2* memory) {
 }
 
 Code nvmlDeviceGetUtilizationRates(Handle handle, Utilization* out) {
-  return with_card(handle, [&](Machine& machine, Card& card) {
+  return with_device(handle, [&](Machine& machine, Card& card) {
     if (card.mig || card.unsupported.utilization) return not_supported;
     const unsigned busy = card.garbage ? ~0U : static_cast<unsigned>(machine.utilization(index_of(handle)));
     return answer(out, Utilization{busy, busy / 2});
@@ -199,7 +199,7 @@ Code nvmlDeviceGetUtilizationRates(Handle handle, Utilization* out) {
 
 Code nvmlDeviceGetProcessUtilization(Handle handle, ProcessSample* buffer, unsigned* count,
                                      std::uint64_t since_us) {
-  return with_card(handle, [&](Machine& machine, Card& card) {
+  return with_device(handle, [&](Machine& machine, Card& card) {
     if (card.mig || card.unsupported.process_utilization) return not_supported;
     const auto now_us = static_cast<std::uint64_t>(std::chrono::system_clock::now().time_since_epoch() /
                                                    std::chrono::microseconds(1));

@@ -49,6 +49,13 @@ Code check_card(Machine& machine, Handle handle) {
   return card.denied ? no_permission : success;
 }
 
+Code check_device(Machine& machine, Handle handle) {
+  const int slot = index_of(handle);
+  const Code code = check_card(machine, handle_of(card_of(slot)));
+  const bool destroyed = code == success && is_instance(slot) && machine.card_slots[slot].gpu_instance == 0;
+  return destroyed ? invalid_argument : code;
+}
+
 Code check_memory(const Card& card) {
   if (card.mig) return no_permission;
   return card.unified || card.unsupported.memory ? not_supported : success;
@@ -118,11 +125,11 @@ Code nvmlDeviceGetHandleByIndex_v2(unsigned index, Handle* out) {
 }
 
 Code nvmlDeviceGetUUID(Handle handle, char* buffer, unsigned size) {
-  return with_card(handle, [&](Machine&, Card& card) { return copy_text(card.uuid.view(), buffer, size); });
+  return with_device(handle, [&](Machine&, Card& card) { return copy_text(card.uuid.view(), buffer, size); });
 }
 
 Code nvmlDeviceGetName(Handle handle, char* buffer, unsigned size) {
-  return with_card(handle, [&](Machine&, Card& card) {
+  return with_device(handle, [&](Machine&, Card& card) {
     const Code code = copy_text(card.name.view(), buffer, size);
     if (code == success && card.garbage) std::fill_n(buffer, size, '\xff');
     return code;
@@ -130,7 +137,7 @@ Code nvmlDeviceGetName(Handle handle, char* buffer, unsigned size) {
 }
 
 Code nvmlDeviceGetMemoryInfo(Handle handle, Memory* memory) {
-  return with_card(handle, [&](Machine& machine, Card& card) {
+  return with_device(handle, [&](Machine& machine, Card& card) {
     if (const Code code = check_memory(card); code != success) return code;
     if (card.garbage) return answer(memory, Memory{not_available, not_available, not_available});
     const auto total = static_cast<std::uint64_t>(card.total_bytes);

@@ -9,6 +9,7 @@
 #include "base/bytes.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "instances.hpp"
 
 namespace gpuherd::sim {
 namespace {
@@ -110,6 +111,14 @@ Status configure_card(Machine& machine, int index, Words settings) {
   using enum ComputeMode;
   Card& card = machine.card_slots[index];
   const Named<ComputeMode> modes{{"shared", shared}, {"exclusive", exclusive}, {"prohibited", prohibited}};
+  const Setter mig = [&](std::string_view text) -> Status {
+    if (text == "no") GPUHERD_TRY(split_card(machine, index, "none"));
+    return flag(card.mig)(text);
+  };
+  const Setter instances = [&](std::string_view layout) -> Status {
+    GPUHERD_TRY(split_card(machine, index, layout));
+    return mig("yes");
+  };
   return apply_all(settings,
                    {{"name", words(card.name)},
                     {"memory", size(card.total_bytes)},
@@ -117,7 +126,8 @@ Status configure_card(Machine& machine, int index, Words settings) {
                     {"context", size(card.context_bytes)},
                     {"release", into(card.release_delay, parse_duration)},
                     {"mode", choice(card.mode, modes)},
-                    {"mig", flag(card.mig)},
+                    {"mig", mig},
+                    {"instances", instances},
                     {"unified", flag(card.unified)},
                     {"speed", number(card.speed)},
                     {"switch", number(card.pcie_switch)},

@@ -33,8 +33,9 @@ Json history_view(const std::map<Label, std::vector<Activity>>& cards, Duration 
       utilization.push_back(or_null(stretch.utilization()));
       used.push_back(or_null(stretch.memory));
     }
-    Object view(4);
+    Object view(5);
     view.add("index", label.index);
+    view.add("label", to_string(label));
     view.add("at", std::move(at));
     view.add("utilization", std::move(utilization));
     view.add("used_bytes", std::move(used));
@@ -55,7 +56,7 @@ void add_spans(Json& spans, const Job& job, Time from) {
     const JobState earlier = attempt.verdict          ? JobState::failed
                              : attempt.exit_code == 0 ? JobState::succeeded
                                                       : JobState::cancelled;
-    Object view(9);
+    Object view(10);
     view.add("job", number(job.id));
     view.add("attempt", count);
     view.add("name", name_view(job));
@@ -63,6 +64,7 @@ void add_spans(Json& spans, const Job& job, Time from) {
     view.add("state", to_string(is_current ? job.state : earlier));
     view.add("verdict", verdict_view(attempt.verdict));
     view.add("gpus", indices_view(attempt.gpus));
+    view.add("gpu_labels", labels_view(attempt.gpus));
     view.add("from", seconds_view(attempt.started_at));
     view.add("to", seconds_view(attempt.ended_at));
     spans.push_back(view.take());

@@ -75,7 +75,9 @@ Json card_view(const Card& card, const std::vector<const Job*>& running) {
     processes.push_back(process_view(process, reading));
   const bool in_service = !reading.fault && !reading.unusable;
   return {{"index", reading.index},
+          {"label", to_string(reading.label())},
           {"uuid", text_or_null(reading.uuid)},
+          {"parent_uuid", text_or_null(reading.parent_uuid)},
           {"name", text_or_null(reading.name)},
           {"state", in_service      ? "ok"
                     : reading.fault ? "failed"

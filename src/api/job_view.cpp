@@ -18,6 +18,7 @@ Json preemptor_view(const Attempt& attempt) {
 Json attempt_view(const Attempt& attempt, std::string log) {
   Object view(11);
   view.add("gpus", indices_view(attempt.gpus));
+  view.add("gpu_labels", labels_view(attempt.gpus));
   view.add("started_at", time_view(attempt.started_at));
   view.add("ended_at", time_view(attempt.ended_at));
   view.add("verdict", verdict_view(attempt.verdict));
@@ -150,6 +151,7 @@ Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
   view.add("utilization", or_null(status.utilization));
   view.add("time_left_seconds", estimate_view(status.time_left));
   view.add("gpus", indices_view(latest.gpus));
+  view.add("gpu_labels", labels_view(latest.gpus));
   view.add("reserved_vram_bytes", latest.gpus.empty() ? Json() : Json(latest.gpus[0].reserved));
   view.add("vram_bytes", or_null(status.vram));
   view.add("peak_vram_bytes", or_null(latest.peak_vram));

@@ -81,7 +81,7 @@ void add_cards(Exposition& out, const Resources& resources) {
                           const std::function<Figure(const Card&)>& of) {
     out.metric(name, help);
     for (const Card& card : cards) {
-      if (const Figure value = of(card)) out.sample({{"gpu", std::to_string(card.reading->index)}}, *value);
+      if (const Figure value = of(card)) out.sample({{"gpu", to_string(card.reading->label())}}, *value);
     }
   };
   const auto size = [&](std::string_view name, std::string_view help,
@@ -96,7 +96,7 @@ void add_cards(Exposition& out, const Resources& resources) {
   out.metric("gpu_info", "A card's name and UUID.");
   for (const Card& card : resources.cards) {
     const CardReading& it = *card.reading;
-    out.sample({{"gpu", std::to_string(it.index)}, {"uuid", it.uuid}, {"name", it.name}}, 1);
+    out.sample({{"gpu", to_string(it.label())}, {"uuid", it.uuid}, {"name", it.name}}, 1);
   }
   figure("gpu_healthy", "1 if the card can take jobs, and 0 if it has failed or is unusable.",
          [](const Card& card) { return Figure(card.reading->fault || card.reading->unusable ? 0 : 1); });

@@ -32,7 +32,10 @@ Json objectives_view(const core::Job& job);
 Json feasible_view(const core::Job& job);
 
 inline Json finding_view(const core::Finding& finding) {
-  return {{"kind", to_string(finding.kind)}, {"gpu", finding.gpu.index}, {"message", finding.message}};
+  return {{"kind", to_string(finding.kind)},
+          {"gpu", finding.gpu.index},
+          {"gpu_label", to_string(finding.gpu)},
+          {"message", finding.message}};
 }
 
 /// Appends members to an object. A braced list would copy each value twice, and an assignment would

@@ -7,6 +7,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/colleagues.hpp"
+#include "cli/wording.hpp"
 #include "formats/settings.hpp"
 #include "keeper/cap_library.hpp"
 #include "keeper/prober.hpp"
@@ -92,7 +93,7 @@ Check check_watchdog(const std::vector<Json>& cards) {
         strfmt("Limited: on GPU {} the driver {}. Placement still works from each card's totals, and a job "
                "alone on a card is measured by the card's rise. No job is ended, or called idle or stray, "
                "for use that cannot be traced to it.",
-               card.at("index").get<int>(), spot),
+               label_of(card), spot),
         "In a container, share the host's process ids (--pid=host). Under WSL there is no mend."};
   }
   return {"watchdog", ok, "In force: a job is ended if it goes past its --vram into another's reservation."};
@@ -111,13 +112,16 @@ std::vector<Check> check_guards(const Home& home, const Json& gpus) {
       checks.push_back({name, warning, "Not in force: no GPU is usable.", "See the lines above."});
     return checks;
   }
+  // Only a whole card can show that the fence works.
+  const auto is_whole = [](const Json& card) { return !text_at(card, "uuid").starts_with("MIG-"); };
+  const bool has_instances = !std::ranges::stable_partition(cards, is_whole).empty();
+  const std::string fenced = strfmt("a job with --fence can open only the cards that it is given{}",
+                                    has_instances ? ", unless it is on a MIG instance" : "");
   const keeper::Order job = imagined_job(cards);
   const keeper::Spool spool(home.state);
   keeper::Prober prober(job, spool, -1, Duration::zero());
-  return {
-      check_cap(home, prober), check_watchdog(cards),
-      report("fence", prober.ask(Guard::fence), "a job with --fence can open only the cards that it is given",
-             "jobs with --fence run without it, with a note")};
+  return {check_cap(home, prober), check_watchdog(cards),
+          report("fence", prober.ask(Guard::fence), fenced, "jobs with --fence run without it, with a note")};
 }
 
 }  // namespace gpuherd::cli

@@ -17,13 +17,14 @@ const Json& findings_of(const Json& object) {
 }
 
 std::string findings_cell(const Json& job) {
-  std::map<std::string, Json> cards_by_kind;
+  std::map<std::string, std::vector<std::string>> cards_by_kind;
   for (const Json& finding : findings_of(job))
-    cards_by_kind[text_at(finding, "kind")].push_back(finding.at("gpu"));
+    cards_by_kind[text_at(finding, "kind")].push_back(
+        finding.value("gpu_label", json_text(finding.at("gpu"))));
   std::vector<std::string> phrases;
   phrases.reserve(cards_by_kind.size());
   for (const auto& [kind, cards] : cards_by_kind)
-    phrases.push_back(strfmt("{} on GPU {}", kind, indices_text(cards)));
+    phrases.push_back(strfmt("{} on GPU {}", kind, join(cards, ",")));
   return join(phrases, "; ");
 }
 

@@ -14,7 +14,10 @@ namespace {
 
 constexpr auto job_flags = std::to_array<Flag>({
     {"gpus", "N", "How many GPUs (default: 1 where there is a driver)"},
-    {.name = "gpu-ids", .value = "0,2", .help = "The cards that it may get, by index or UUID", .list = true},
+    {.name = "gpu-ids",
+     .value = "0,2",
+     .help = "The cards that it may get, by index or UUID; 0:1 is a MIG instance",
+     .list = true},
     {"vram", "8G|25%|auto", "Memory on each GPU, to share it (default: whole)"},
     {"use-busy-gpus", "", "It may join work that gpuherd did not start"},
     {"fence", "", "Hide the other cards from it (this disables sudo in the job)"},

@@ -1,8 +1,10 @@
 #include "core/admission.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
+#include "core/instances.hpp"
 #include "core/queue_defaults.hpp"
 
 namespace gpuherd::core {
@@ -20,20 +22,28 @@ Cards cards_named(std::string_view id, const Resources& resources) {
   return cards;
 }
 
+/// The UUID of the one thing that `id` means, of which `cards` are all that it names: a device, or the card
+/// whose MIG instances they are. Nothing if it could mean several.
+std::optional<std::string> uuid_meant(std::string_view id, const Cards& cards) {
+  const CardReading& first = *cards.front();
+  if (first.index == cards.back()->index && names_parent(id, first)) return first.parent_uuid;
+  return cards.size() == 1 ? std::optional(first.uuid) : std::nullopt;
+}
+
 /// Indices can change at a reboot, and UUIDs do not. CUDA ends an inherited list at an unknown entry.
 Result<std::vector<std::string>> pin_ids(const std::vector<std::string>& ids, bool inherited,
                                          const Resources& resources) {
   std::vector<std::string> pinned;
   for (const std::string& id : ids) {
     const Cards cards = cards_named(id, resources);
-    if (cards.size() != 1 && inherited) break;
-    if (cards.size() > 1)
-      return bad_input("--gpu-ids: {} matches several GPUs; give more of the UUID", printable(id));
+    const std::optional<std::string> uuid = cards.empty() ? std::nullopt : uuid_meant(id, cards);
+    if (!uuid && inherited) break;
     if (cards.empty()) {
       return bad_input("--gpu-ids: there is no GPU {}; this machine has {}, which `gpuherd gpus` lists",
                        printable(id), counted(std::ssize(resources.cards), "GPU"));
     }
-    const std::string& name = is_uuid(cards[0]->uuid) ? cards[0]->uuid : id;
+    if (!uuid) return bad_input("--gpu-ids: {} matches several GPUs; give more of the UUID", printable(id));
+    const std::string& name = is_uuid(*uuid) ? *uuid : id;
     if (std::ranges::find(pinned, name) == pinned.end()) pinned.push_back(name);
   }
   return pinned;
@@ -49,7 +59,7 @@ Status check_cards(const Demand& demand, const Resources& resources, std::string
     const CardReading& reading = *card.reading;
     if (!may_use(demand, reading)) continue;
     if (reading.unusable) {
-      unusable += strfmt("; GPU {} is unusable: {}", reading.index, *reading.unusable);
+      unusable += strfmt("; GPU {} is unusable: {}", reading.label(), *reading.unusable);
       continue;
     }
     ++usable;
@@ -73,6 +83,22 @@ Status check_cards(const Demand& demand, const Resources& resources, std::string
         demand.vram.size, demand.gpus, scope, large_enough);
   }
   return {};
+}
+
+/// Refuses a job that is short of cards because MIG instances do not count for it.
+Status check_instances(Demand demand, const Resources& resources, std::string_view scope) {
+  const int wanted = std::exchange(demand.gpus, 1);
+  int whole = 0;
+  int instances = 0;
+  for (const Card& card : resources.cards) {
+    if (may_use(demand, *card.reading) && !card.reading->unusable)
+      ++(card.reading->instance ? instances : whole);
+  }
+  if (wanted == 1 || whole >= wanted || instances == 0) return {};
+  return bad_input(
+      "the job needs {} GPUs, but {} {} and {}, and a process can use only one instance. Ask for "
+      "one with --gpus 1",
+      wanted, scope, counted(whole, "whole card"), counted(instances, "MIG instance"));
 }
 
 Status check_quota(int gpus, const Resources& resources) {
@@ -100,7 +126,9 @@ Status check_queue_cards(Demand demand, std::string_view name, const Queue& queu
   demand.queue_gpu_ids = queue.gpu_ids;
   Demand unlimited = demand;
   unlimited.gpu_ids.clear();
-  GPUHERD_TRY(check_cards(unlimited, resources, strfmt("queue {} has", name)));
+  const std::string its_own = strfmt("queue {} has", name);
+  GPUHERD_TRY(check_instances(unlimited, resources, its_own));
+  GPUHERD_TRY(check_cards(unlimited, resources, its_own));
 
   std::vector<std::string> labels;
   int allowed = 0;
@@ -177,6 +205,8 @@ Result<Needs> settle_needs(Needs needs, const Context& caller, const Resources& 
                 : "this machine has";
   if (inherited) needs.gpu_ids = visible_devices(*list);
   if (driver == DriverState::ok) needs.gpu_ids = GPUHERD_TRY(pin_ids(needs.gpu_ids, inherited, resources));
+  if (driver == DriverState::ok && (!limited || !needs.gpu_ids.empty()))
+    GPUHERD_TRY(check_instances(demand_of(needs), resources, scope));
   if (limited && std::ssize(needs.gpu_ids) < *needs.gpus) {
     return bad_input("the job needs {}, but {} {}. {}, or ask for fewer with --gpus (0 runs it on the CPU)",
                      counted(*needs.gpus, "GPU"), scope, needs.gpu_ids.size(),

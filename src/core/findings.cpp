@@ -26,11 +26,14 @@ std::string cards_given(const Job& job) {
 
 Finding stray(const Job& job, const CardReading& card, const GpuProcess& process) {
   const std::string holding = process.memory ? strfmt("holds {} on", *process.memory) : "has opened";
+  const bool can_be_fenced =
+      std::ranges::none_of(job.attempts.back().gpus, [](const Grant& it) { return it.instance.has_value(); });
   return {
       Kind::stray, card.label(),
       strfmt("It was given {}, but its {} {} GPU {}. It probably sets CUDA_VISIBLE_DEVICES itself, or uses a "
-             "library that ignores it. Run it with --fence to hide the other cards.",
-             cards_given(job), Stranger{process.pid, process.name}, holding, card.label())};
+             "library that ignores it.{}",
+             cards_given(job), Stranger{process.pid, process.name}, holding, card.label(),
+             can_be_fenced ? " Run it with --fence to hide the other cards." : "")};
 }
 
 std::string cause_of_idling(const std::optional<HostUse>& host) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/instances.hpp"
 #include "core/leases.hpp"
 #include "core/queue.hpp"
 
@@ -36,6 +37,12 @@ void Machine::release(JobId job, Instant now) {
 }
 
 void Machine::observe(Reading reading, Instant now) {
+  recall_instances(reading.cards, reading_.cards);
+  keep_one_to_a_pool(reading.cards, [this](const std::string& uuid) {
+    return std::ranges::any_of(holdings_, [&](const auto& holding) {
+      return std::ranges::count(holding.second.gpus, uuid, &Grant::uuid) > 0;
+    });
+  });
   reading_ = std::move(reading);
   for (const CardReading& card : reading_.cards) {
     if (!card.processes) continue;
@@ -97,10 +104,15 @@ std::optional<Bytes> Machine::use_of(JobId job) const {
 
 std::optional<std::string> Machine::fault_among(const std::vector<Grant>& gpus) const {
   for (const Grant& grant : gpus) {
+    bool listed = false;
     for (const CardReading& card : reading_.cards) {
-      const bool same = card.uuid.empty() ? card.index == grant.index : card.uuid == grant.uuid;
-      if (same && card.fault) return strfmt("GPU {}: {}", card.index, *card.fault);
+      listed |= card.uuid == grant.uuid;
+      const bool by_index = card.uuid.empty() || (grant.instance && !card.instance);
+      const bool same = by_index ? card.index == grant.index : card.uuid == grant.uuid;
+      if (same && card.fault) return strfmt("GPU {}: {}", card.label(), *card.fault);
     }
+    if (grant.instance && !listed && reading_.driver.state == DriverState::ok)
+      return strfmt("GPU {}: that MIG instance was destroyed", grant.label());
   }
   return std::nullopt;
 }

@@ -75,8 +75,11 @@ Result<std::string> parse_name(std::string_view text) {
 }
 
 Result<std::string> parse_gpu_id(std::string_view text) {
-  if (const std::optional<std::int64_t> index = parse_integer(text); index && *index >= 0) {
-    return std::to_string(*index);
+  const std::size_t colon = text.find(':');
+  if (const std::optional<std::int64_t> index = parse_integer(text.substr(0, colon)); index >= 0) {
+    if (colon == std::string_view::npos) return std::to_string(*index);
+    if (const auto instance = parse_integer(text.substr(colon + 1)); instance >= 0)
+      return strfmt("{}:{}", *index, *instance);
   }
   const std::string lower = lowercase(text);
   if ((lower.starts_with("gpu-") || lower.starts_with("mig-")) && text.size() < 100) return std::string(text);

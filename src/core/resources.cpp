@@ -18,7 +18,10 @@ Demand demand_of(const Needs& needs) {
 
 bool names(std::string_view id, const CardReading& card) {
   if (const std::optional<std::int64_t> index = parse_integer(id)) return *index == card.index;
-  return card.uuid == id || lowercase(card.uuid).starts_with(lowercase(id));
+  if (card.uuid == id || card.parent_uuid == id) return true;
+  if (card.instance && id == to_string(card.label())) return true;
+  const std::string start = lowercase(id);
+  return lowercase(card.uuid).starts_with(start) || lowercase(card.parent_uuid).starts_with(start);
 }
 
 bool names_any(const std::vector<std::string>& ids, const CardReading& card) {
@@ -26,6 +29,7 @@ bool names_any(const std::vector<std::string>& ids, const CardReading& card) {
 }
 
 bool may_use(const Demand& demand, const CardReading& card) {
+  if (card.instance && demand.gpus > 1) return false;  // CUDA would show a process only the first.
   return (demand.gpu_ids.empty() || names_any(demand.gpu_ids, card)) &&
          (demand.queue_gpu_ids.empty() || names_any(demand.queue_gpu_ids, card));
 }

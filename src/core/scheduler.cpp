@@ -96,6 +96,7 @@ void Scheduler::start(LiveJob& live, std::vector<Grant> gpus) {
     live.running->limits = start.limits = limits_for(job, after);
     revise_limits(after);  // Its neighbours' come first, so that its room is there when it starts.
     start.limits_are_sizes = job.request.needs.vram.shares();
+    start.cards_by_uuid = std::ranges::any_of(before.cards, &CardReading::mig, &Card::reading);
     start.cards_vacant = std::ranges::all_of(cards, [&](const Grant& grant) {
       const Card& card = *before.card(grant.uuid);
       return card.tenants.empty() && card.foreign.leases.empty() && !card.foreign.has_context &&

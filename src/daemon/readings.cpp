@@ -40,20 +40,37 @@ core::CardReading translate(const gpu::Device& device, const gpu::Snapshot& snap
                          .total = device.total,
                          .used = device.used,
                          .utilization = device.utilization,
-                         .distances = device.distances};
+                         .distances = device.distances,
+                         .mig = device.mig};
   if (device.total) card.capacity = excess(*device.total, device.reserved.value_or(Bytes{}));
   if (device.unified) {
     card.total = card.capacity = snapshot.host_total;
     card.used = excess(snapshot.host_total, snapshot.host_available);
   }
   if (device.mode == gpu::ComputeMode::prohibited) card.unusable = "its compute mode is prohibited";
-  if (device.mig) card.unusable = "it is in MIG mode, and gpuherd cannot give out MIG instances";
   if (device.processes) {
     card.processes.emplace();
     for (const gpu::Process& process : *device.processes)
       card.processes->push_back(translate(process, executor));
   }
   return card;
+}
+
+/// A card's MIG instances stand in its place.
+void add_card(core::Reading& reading, const gpu::Device& device, const gpu::Snapshot& snapshot,
+              const exec::Executor& executor) {
+  if (device.instances.empty()) {
+    core::CardReading& card = reading.cards.emplace_back(translate(device, snapshot, executor));
+    if (device.mig) card.unusable = "it is in MIG mode, and has no instance that this account can see";
+  }
+  for (const gpu::Device& instance : device.instances) {
+    core::CardReading& part = reading.cards.emplace_back(translate(instance, snapshot, executor));
+    part.index = device.index;
+    part.instance = instance.index;
+    part.parent_uuid = device.uuid;
+    part.memory_pool = instance.gpu_instance;
+    if (device.fault) part.fault = device.fault;
+  }
 }
 
 void call_all(const std::vector<Loop::Callback>& callbacks) {
@@ -76,8 +93,7 @@ void Readings::begin() {
 void Readings::take(const gpu::Snapshot& snapshot) {
   core::Reading reading{.driver = {translate(snapshot.state), snapshot.message, snapshot.driver_version}};
   if (snapshot.host_total > Bytes{}) reading.available_ram = snapshot.host_available;
-  for (const gpu::Device& device : snapshot.devices)
-    reading.cards.push_back(translate(device, snapshot, executor_));
+  for (const gpu::Device& device : snapshot.devices) add_card(reading, device, snapshot, executor_);
   const std::vector<Loop::Callback> waiting = std::exchange(awaiting_this_, {});
   sink_(core::event::Read{std::move(reading)});
   call_all(waiting);

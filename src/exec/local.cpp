@@ -85,6 +85,7 @@ Status LocalExecutor::launch(const core::effect::Start& start, Mark mark) {
   const std::string dir = spool_.job_folder(number(job.id));
   keeper::Order order = order_for(job, dir);
   order.mark = mark;
+  if (start.cards_by_uuid) name_cards_by_uuid(order);
   order.kill_grace = kill_grace_;
   order.scratch = scratch_folder(*job.context, order.mark);
   give_ray_its_scratch(order);

@@ -24,16 +24,16 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 2> no_preall
     {{"TF_FORCE_GPU_ALLOW_GROWTH", "true"}, {"XLA_PYTHON_CLIENT_PREALLOCATE", "false"}}};
 
 void give_cards(keeper::Order& order, const core::Job& job) {
-  std::vector<std::string> indices;
+  std::vector<std::string> names;
   if (!job.attempts.empty()) {
     for (const core::Grant& grant : job.attempts.back().gpus) {
       order.cards.emplace_back(grant.index, grant.uuid);
-      indices.push_back(std::to_string(grant.index));
+      names.push_back(grant.instance ? grant.uuid : std::to_string(grant.index));
     }
   }
   Environment environment(order.environment);
   environment.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-  environment.set("CUDA_VISIBLE_DEVICES", join(indices, ","));
+  environment.set("CUDA_VISIBLE_DEVICES", join(names, ","));
   if (order.cards.empty()) return;
 
   const core::Vram::Kind vram = job.request.needs.vram.kind;
@@ -99,6 +99,13 @@ output::Objective objective_of(const core::Job& job) {
   objective.others = metrics_of(criteria);
   if (criteria.followed && !criteria.followed->step.empty()) objective.step = criteria.followed->step;
   return objective;
+}
+
+void name_cards_by_uuid(keeper::Order& order) {
+  std::vector<std::string> uuids;
+  uuids.reserve(order.cards.size());
+  for (const auto& [index, uuid] : order.cards) uuids.push_back(uuid);
+  Environment(order.environment).set("CUDA_VISIBLE_DEVICES", join(uuids, ","));
 }
 
 keeper::Order order_for(const core::Job& job, const std::string& dir) {

@@ -14,4 +14,7 @@ keeper::Order order_for(const core::Job& job, const std::string& dir);
 output::Objective objective_of(const core::Job& job);
 output::Objective objective_of(const core::MetricSpec& metric);
 
+/// Replaces the indices in the order's CUDA_VISIBLE_DEVICES.
+void name_cards_by_uuid(keeper::Order& order);
+
 }  // namespace gpuherd::exec

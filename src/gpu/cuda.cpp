@@ -60,7 +60,8 @@ Result<std::vector<std::string>> Cuda::uuids() const {
     int device = 0;
     Uuid uuid{};
     GPUHERD_TRY(call("cuDeviceGet", &device, number));
-    GPUHERD_TRY(call("cuDeviceGetUuid", &uuid, device));
+    // Only the second version tells the instances of a MIG card apart.
+    if (!call("cuDeviceGetUuid_v2", &uuid, device)) GPUHERD_TRY(call("cuDeviceGetUuid", &uuid, device));
     uuids.push_back(uuid_text(uuid));
   }
   return uuids;

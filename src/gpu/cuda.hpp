@@ -13,7 +13,8 @@ class Cuda {
   /// Loads `libcuda.so.1` as a job would, and initialises it.
   static Result<Cuda> open();
 
-  /// By CUDA's number, spelled as NVML does.
+  /// By CUDA's number, spelled as NVML does. CUDA gives only the digits, so even a MIG instance's starts with
+  /// `GPU-`.
   [[nodiscard]] Result<std::vector<std::string>> uuids() const;
 
   /// Makes a context on the first device, and makes it current.

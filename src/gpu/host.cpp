@@ -97,9 +97,13 @@ bool in_initial_pid_namespace() {
 
 void ProcessDirectory::identify(std::vector<Device>& devices) {
   std::vector<Process*> listed;
-  for (Device& device : devices) {
-    if (!device.processes) continue;
+  const auto list = [&](Device& device) {
+    if (!device.processes) return;
     for (Process& process : *device.processes) listed.push_back(&process);
+  };
+  for (Device& card : devices) {
+    list(card);
+    std::ranges::for_each(card.instances, list);
   }
   const auto never_here = [&](const Process* it) { return !exists(it->pid) && !believed_.contains(it->pid); };
   const bool doubtful = !has_host_pids_ && std::ranges::any_of(listed, never_here);

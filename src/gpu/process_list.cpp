@@ -71,12 +71,13 @@ void add_utilization(const nvml::Api& api, nvml::Handle card, Time now, std::map
 
 }  // namespace
 
-std::optional<std::vector<Process>> read_processes(const nvml::Api& api, nvml::Handle card, Time now) {
+std::optional<std::vector<Process>> read_processes(const nvml::Api& api, nvml::Handle card,
+                                                   std::optional<Time> load_at) {
   std::map<int, Process> by_pid;
   if (!merge_list(api.compute_processes, card, true, by_pid)) return std::nullopt;
   merge_list(api.mps_processes, card, true, by_pid);
   merge_list(api.graphics_processes, card, false, by_pid);
-  if (!by_pid.empty()) add_utilization(api, card, now, by_pid);
+  if (load_at && !by_pid.empty()) add_utilization(api, card, *load_at, by_pid);
 
   std::vector<Process> processes;
   for (auto& [pid, process] : by_pid) processes.push_back(std::move(process));

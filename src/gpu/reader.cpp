@@ -7,6 +7,7 @@
 #include "base/clock.hpp"
 #include "base/format.hpp"
 #include "gpu/diagnosis.hpp"
+#include "gpu/instances.hpp"
 #include "gpu/limits.hpp"
 #include "gpu/process_list.hpp"
 #include "gpu/readings.hpp"
@@ -74,6 +75,7 @@ class Reader::Session {
     device.uuid = card.uuid;
     device.name = card.name;
     device.processes = read_processes(api_, card.handle, wall_now());
+    if (device.mig) device.instances = read_instances(api_, card.handle, device);
     return device;
   }
 

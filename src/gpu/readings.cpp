@@ -41,6 +41,8 @@ bool read_memory_with_reserve(const nvml::Api& api, nvml::Handle card, Device& d
   return true;
 }
 
+}  // namespace
+
 Code read_memory(const nvml::Api& api, nvml::Handle card, Device& device) {
   if (read_memory_with_reserve(api, card, device)) return Code::success;
 
@@ -58,8 +60,6 @@ Code read_memory(const nvml::Api& api, nvml::Handle card, Device& device) {
   if (device.total && memory.free <= memory.total) device.used = plausible_bytes(memory.total - memory.free);
   return Code::success;
 }
-
-}  // namespace
 
 Code read_figures(const nvml::Api& api, nvml::Handle card, Device& device) {
   device.mode = read_mode(api, card);

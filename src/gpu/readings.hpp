@@ -13,6 +13,9 @@ namespace gpuherd::gpu {
 /// unknown. Any code but `success` means that the card is in trouble.
 nvml::Code read_figures(const nvml::Api& api, nvml::Handle card, Device& device);
 
+/// The memory alone, which is all of those that a MIG instance has.
+nvml::Code read_memory(const nvml::Api& api, nvml::Handle card, Device& device);
+
 /// Reads into `text` by a call that ends in a buffer and its size. The driver need not terminate it.
 template <typename Call, typename... Args>
 nvml::Code read_text(std::string& text, Call call, Args... args) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <set>
+#include <utility>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -29,6 +31,12 @@ Json device_json(const Device& device) {
     processes = Json::array();
     for (const Process& process : *device.processes) processes.push_back(process_json(process));
   }
+  Json instances = Json::array();
+  for (const Device& instance : device.instances) {
+    Json& json = instances.emplace_back(device_json(instance));
+    json["index"] = instance.index;
+    json["gpu_instance"] = or_null(instance.gpu_instance);
+  }
   return {{"uuid", device.uuid},
           {"name", device.name},
           {"fault", or_null(device.fault)},
@@ -40,7 +48,8 @@ Json device_json(const Device& device) {
           {"used", or_null(device.used)},
           {"utilization", or_null(device.utilization)},
           {"processes", std::move(processes)},
-          {"distances", device.distances}};
+          {"distances", device.distances},
+          {"instances", std::move(instances)}};
 }
 
 constexpr std::uint64_t absurd = std::numeric_limits<std::uint64_t>::max();
@@ -122,11 +131,25 @@ Device device_from(const Json& json, std::size_t index, std::size_t device_count
   return device;
 }
 
-/// Cards are known by their UUIDs, so one that has none of its own cannot be used.
-void check_identity(Device& device, const std::vector<Device>& earlier) {
-  if (!device.uuid.empty() && std::ranges::count(earlier, device.uuid, &Device::uuid) == 0) return;
+/// Devices are known by their UUIDs, so one that has none of its own cannot be used.
+void check_identity(Device& device, std::set<std::string>& taken) {
+  if (!device.uuid.empty() && taken.insert(device.uuid).second) return;
   device.uuid.clear();
   if (!device.fault) device.fault = "the driver gives it no UUID of its own";
+}
+
+std::vector<Device> instances_from(const Json& list, std::set<std::string>& uuids) {
+  std::vector<Device> instances;
+  for (const Json& json : list) {
+    const std::uint64_t index = natural(json.at("index"));
+    if (index >= max_instances || (!instances.empty() && std::cmp_less_equal(index, instances.back().index)))
+      continue;
+    Device& instance = instances.emplace_back(device_from(json, index, 0));
+    if (const std::uint64_t id = natural(json.at("gpu_instance")); std::in_range<int>(id))
+      instance.gpu_instance = static_cast<int>(id);
+    check_identity(instance, uuids);
+  }
+  return instances;
 }
 
 Result<Snapshot> snapshot_from(const Json& json) {
@@ -139,9 +162,11 @@ Result<Snapshot> snapshot_from(const Json& json) {
 
   const Json& devices = json.at("devices");
   if (devices.size() > max_devices) return failure("it lists {} GPUs", devices.size());
+  std::set<std::string> uuids;
   for (const Json& entry : devices) {
     Device device = device_from(entry, snapshot.devices.size(), devices.size());
-    check_identity(device, snapshot.devices);
+    check_identity(device, uuids);
+    device.instances = instances_from(entry.value("instances", Json::array()), uuids);
     snapshot.devices.push_back(std::move(device));
   }
   return snapshot;

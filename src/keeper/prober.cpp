@@ -28,13 +28,22 @@ bool is_only_placed(const std::string& record) {
   return lines && lines->size() == 1;
 }
 
+/// No probe is needed to know, and its failure would be remembered against the jobs on whole cards too.
+bool is_hopeless(Guard guard, const Order& job) {
+  return guard == Guard::fence && !job.cards.empty() && job.cards.front().second.starts_with("MIG-");
+}
+
 }  // namespace
 
 void Prober::announce(Guard guard) {
-  if (may_probe() && !recall(name_for(guard))) cache_.announce();
+  if (may_probe() && !is_hopeless(guard, job_) && !recall(name_for(guard))) cache_.announce();
 }
 
 std::optional<ProbeResult> Prober::ask(Guard guard) {
+  if (is_hopeless(guard, job_)) {
+    return ProbeResult{"the fence hides whole cards, and cannot tell MIG instances apart",
+                       "A container can be given one instance alone."};
+  }
   const std::string name = name_for(guard);
   if (std::optional<ProbeResult> known = recall(name)) return known;
   return may_probe() ? probe(guard, name) : await_others(name);

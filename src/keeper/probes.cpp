@@ -88,7 +88,8 @@ Order probe_like(const Order& job) {
 std::string shown(const std::vector<std::string>& uuids) { return uuids.empty() ? "no card" : listed(uuids); }
 
 std::string fault_under_cap(const Sighting& sighting, const std::string& uuid, const std::string& file) {
-  if (sighting.cuda_uuids != std::vector{uuid})
+  const std::string as_sighted = uuid.starts_with("MIG-") ? "GPU" + uuid.substr(3) : uuid;
+  if (sighting.cuda_uuids != std::vector{as_sighted})
     return strfmt("CUDA shows {} where NVML has {}", shown(sighting.cuda_uuids), uuid);
   const std::optional<CapRecord> record = read_cap_record(file);
   if (!record || record->peak < gpu::small_allocation) return "the cap did not see the probe's allocation";
@@ -100,7 +101,7 @@ std::string fault_under_cap(const Sighting& sighting, const std::string& uuid, c
 }  // namespace
 
 std::optional<ProbeResult> probe_cap(const Order& job, const Spool& spool, int stop) {
-  const auto& [index, uuid] = job.cards.front();
+  const std::string& uuid = job.cards.front().second;
   const Result<std::string> library = unpack_cap(spool.folder());
   if (!library) return ProbeResult{library.error().message, mend_cap};
   const std::string file = spool.probe_folder() + "/cap";
@@ -108,7 +109,7 @@ std::optional<ProbeResult> probe_cap(const Order& job, const Spool& spool, int s
   if (!create_cap_file(file, {{uuid, gpu::large_allocation}}, false)) return std::nullopt;
 
   Order probe = probe_like(job);
-  Environment(probe.environment).set("CUDA_VISIBLE_DEVICES", std::to_string(index));
+  Environment(probe.environment).set("CUDA_VISIBLE_DEVICES", uuid);
   add_cap(probe.environment, *library, file);
   const std::optional<Result<Sighting>> seen = sight(gpu::probe_role::memory, probe, std::nullopt, stop);
   if (!seen) return std::nullopt;

@@ -21,6 +21,7 @@ LEFT_EMPTY = {
     "Daemon.storage_error",
     "Overview.storage_error",
     "Driver.message",
+    "Card.parent_uuid",
     "Sweep.sharing",
     "Board.gpu_seconds.saved_by_sharing",
 }

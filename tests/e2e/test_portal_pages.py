@@ -309,3 +309,13 @@ def test_cards_and_jobs_show_their_queues_and_a_drain(herd, portal):
     herd("cancel", job)
     expect(card).to_contain_text("drained")
     expect(portal.open("jobs").get_by_role("table")).to_contain_text("in night")
+
+
+def test_each_mig_instance_has_its_own_panel_and_track(herd, portal):
+    herd.cards("40G", "instances=20G,10G")
+    herd.until(herd.submit("--gpu-ids", "0:1", "--name", "part", "--", *herd.gate().command), "running")
+    page = portal.open()
+    expect(region(page, "GPU 0:1")).to_contain_text("part")
+    expect(region(page, "GPU 0:0")).to_contain_text("Nothing is on it")
+    expect(page.get_by_role("group", name="Jobs on GPU 0:1").get_by_role("link")).to_have_count(1)
+    expect(page.get_by_role("group", name="Jobs on GPU 0:0").get_by_role("link")).to_have_count(0)

@@ -171,6 +171,41 @@ def test_faults_have_nvidias_codes(machine, setting, call, error):
     assert machine.ask(f"answer(error_of(lambda: (nvmlInit(), {call})))") == f"NVMLError_{error}"
 
 
+def test_nvidias_binding_reads_mig_instances(machine):
+    machine.sim("init 40G instances=20G,-,10Gx2")
+    pid = int(machine.sim("foreign 0:3 memory=1G"))
+    assert machine.ask("""
+        nvmlInit()
+        def describe(number):
+            part = nvmlDeviceGetMigDeviceHandleByIndex(card(0), number)
+            assert nvmlDeviceIsMigDeviceHandle(nvmlDeviceGetHandleByUUID(nvmlDeviceGetUUID(part)))
+            assert nvmlDeviceGetIndex(nvmlDeviceGetDeviceHandleFromMigDeviceHandle(part)) == 0
+            assert error_of(lambda: nvmlDeviceGetUtilizationRates(part)) == "NVMLError_NotSupported"
+            memory = nvmlDeviceGetMemoryInfo(part)
+            ids = nvmlDeviceGetGpuInstanceId(part), nvmlDeviceGetComputeInstanceId(part)
+            pids = [process.pid for process in nvmlDeviceGetComputeRunningProcesses(part)]
+            return *ids, memory.total >> 30, memory.used >> 30, pids
+        places = nvmlDeviceGetMaxMigDeviceCount(card(0))
+        answer(places, error_of(lambda: describe(1)), *map(describe, (0, 2, 3)))
+    """) == [7, "NVMLError_NotFound", [1, 0, 20, 0, []], [3, 0, 10, 1, []], [3, 1, 10, 1, [pid]]]
+
+
+def test_cuda_shows_a_process_one_mig_instance_and_then_no_card(machine):
+    machine.sim("init 8G 40G")
+    machine.sim("set 1 instances=20G,10G")
+    for listed, seen in [
+        ("MIG-11,MIG-10", "MIG-11"),
+        ("GPU-0,MIG-11", "MIG-11"),
+        ("0,1", "MIG-10"),
+        ("0", "GPU-05"),
+    ]:
+        code = "answer(hold.Card(0).uuid[:6], error_of(lambda: hold.Card(1)))"
+        assert machine.ask(code, CUDA_VISIBLE_DEVICES=listed) == [
+            seen,
+            "cuDeviceGet: CUDA_ERROR_INVALID_DEVICE",
+        ]
+
+
 def test_an_xid_reaches_those_who_registered(machine):
     machine.sim("init 24G 24G")
     machine.sim("set 1 xid=48")

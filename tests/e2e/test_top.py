@@ -244,3 +244,10 @@ def test_without_a_terminal_it_prints_one_plain_frame_with_the_findings(herd):
     text = herd("top").stdout
     assert "\x1b" not in text and "Job 1 stray on GPU 1" in text and re.search(r" 1 +hold.py +running", text)
     assert [job["id"] for job in json.loads(herd("top", "--json").stdout)["jobs"]] == [1]
+
+
+def test_a_mig_instance_has_a_row_of_its_own(herd, tmux):
+    herd.cards("40G", "name=A", "instances=20G,10G")
+    herd.until(herd.submit("--gpu-ids", "0:1", "--name", "part", "--", *herd.gate().command), "running")
+    tmux.start()
+    tmux.until(r"(?s)0:0 A MIG 20 GiB.*0:1 A MIG 10 GiB.*part +\S* ?running +0:1 ")

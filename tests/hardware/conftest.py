@@ -101,7 +101,7 @@ def free_cards(gpuherd, nvidia_smi):
         )
 
     def is_open(card):
-        mode = modes[card["uuid"]]
+        mode = modes[card["parent_uuid"] or card["uuid"]]
         return mode["mig.mode.current"] != "Enabled" and mode["compute_mode"] != "Prohibited"
 
     cards = [card for card in gpuherd.json("gpus")["gpus"] if is_allowed(card) and is_open(card)]

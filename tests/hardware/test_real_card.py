@@ -51,15 +51,21 @@ def start_squares(gpuherd, card):
 def test_the_cards_are_those_that_nvidia_smi_lists(gpuherd, nvidia_smi):
     shown = gpuherd.json("gpus")
     assert shown["driver"]["state"] == "ok", shown["driver"]["message"]
-    assert [(str(card["index"]), card["uuid"], card["name"]) for card in shown["gpus"]] == [
-        (row["index"], row["uuid"], row["name"]) for row in nvidia_smi("gpu", "index", "uuid", "name")
-    ]
+    split = {card["parent_uuid"] for card in shown["gpus"]}
+    rows = [row for row in nvidia_smi("gpu", "index", "uuid", "name") if row["uuid"] not in split]
+    assert [
+        (str(card["index"]), card["uuid"], card["name"]) for card in shown["gpus"] if not card["parent_uuid"]
+    ] == [(row["index"], row["uuid"], row["name"]) for row in rows]
 
 
 def test_memory_agrees_with_nvidia_smi(gpuherd, nvidia_smi):
     def sizes():
-        rows = nvidia_smi("gpu", "uuid", "memory.total", "memory.used")
-        return {row["uuid"]: row for row in rows if size_of(row["memory.total"])}
+        rows = nvidia_smi("gpu", "uuid", "memory.total", "memory.used", "mig.mode.current")
+        return {
+            row["uuid"]: row
+            for row in rows
+            if size_of(row["memory.total"]) and row["mig.mode.current"] != "Enabled"
+        }
 
     def agree():
         cards = {card["uuid"]: card for card in gpuherd.json("gpus")["gpus"]}

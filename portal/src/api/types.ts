@@ -15,6 +15,7 @@ export interface Finding {
 
 export interface Attempt {
   gpus: number[];
+  gpu_labels: string[];
   started_at: string | null;
   ended_at: string | null;
   verdict: string | null;
@@ -44,6 +45,7 @@ export interface Job {
   exit_code: number | null;
   signal: number | null;
   gpus: number[];
+  gpu_labels: string[];
   reserved_vram_bytes: number | null;
   vram_bytes: number | null;
   peak_vram_bytes: number | null;
@@ -134,7 +136,8 @@ export interface GpuProcess {
 }
 
 export interface Card {
-  index: number;
+  /** `0` for a card, and `0:1` for a MIG instance of it. */
+  label: string;
   name: string | null;
   state: "ok" | "failed" | "unusable";
   message: string | null;

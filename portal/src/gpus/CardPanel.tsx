@@ -20,13 +20,13 @@ interface CardPanelProps {
 
 function Utilization({ card, history, range }: Omit<CardPanelProps, "jobs">) {
   const data = useMemo(() => {
-    const samples = history?.gpus.find(({ index }) => index === card.index);
-    return withGaps(samples ?? { index: card.index, at: [], utilization: [] }, history?.step_seconds ?? 1);
+    const samples = history?.gpus.find(({ label }) => label === card.label);
+    return withGaps(samples ?? { label: card.label, at: [], utilization: [] }, history?.step_seconds ?? 1);
   }, [history]);
   return (
     <div class="utilization">
       <LineChart
-        label={`Utilisation of GPU ${card.index} over time`}
+        label={`Utilisation of GPU ${card.label} over time`}
         height={78}
         data={data}
         lines={UTILIZATION}
@@ -54,7 +54,7 @@ export function CardPanel({ card, jobs, history, range }: CardPanelProps) {
     </>
   );
   return (
-    <Panel title={`GPU ${card.index}`} note={card.name} tools={tools} class="card">
+    <Panel title={`GPU ${card.label}`} note={card.name} tools={tools} class="card">
       {card.message && (
         <Notice tone="bad">
           <Sentence text={card.message} />

@@ -35,7 +35,7 @@ function Machine({ seconds }: { seconds: number }) {
       <div class="overview">
         <div class="columns cards">
           {gpus.map((card) => (
-            <CardPanel key={card.index} card={card} jobs={jobs} history={history} range={range} />
+            <CardPanel key={card.label} card={card} jobs={jobs} history={history} range={range} />
           ))}
           {gpus.length === 0 && <NoCards driver={driver} />}
         </div>

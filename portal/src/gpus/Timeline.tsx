@@ -85,11 +85,11 @@ export function Timeline({ cards, past, range: [from, now] }: TimelineProps) {
 
   return (
     <Panel title="Timeline" note={note} tools={<Legend items={LEGEND} />} class="timeline">
-      {cards.map(({ index }) => {
-        const lanes = lanesOf(past?.spans.filter(({ gpus }) => gpus.includes(index)) ?? []);
+      {cards.map(({ label }) => {
+        const lanes = lanesOf(past?.spans.filter(({ gpu_labels }) => gpu_labels.includes(label)) ?? []);
         return (
-          <div key={index} class="track" role="group" aria-label={`Jobs on GPU ${index}`}>
-            <span class="muted small">GPU {index}</span>
+          <div key={label} class="track" role="group" aria-label={`Jobs on GPU ${label}`}>
+            <span class="muted small">GPU {label}</span>
             <div class={lanes.length > MAX_ROOMY_LANES ? "lanes crowded" : "lanes"}>
               {marks.map((mark) => (
                 <i style={{ left: `${x(mark)}px` }} />

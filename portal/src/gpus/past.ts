@@ -10,7 +10,7 @@ const REFRESH_MS = 900;
 const MAX_SPANS = 3000;
 
 export interface Samples {
-  index: number;
+  label: string;
   at: number[];
   utilization: (number | null)[];
 }
@@ -27,12 +27,12 @@ export function useHistory(seconds: number): History | undefined {
     const since = ends.length > 0 ? Math.floor(Math.min(...ends)) : null;
     const fresh = await get<History>("gpus/history", { seconds, since }, signal);
     const gpus = fresh.gpus.map((added) => {
-      const old = known?.gpus.find(({ index }) => index === added.index);
+      const old = known?.gpus.find(({ label }) => label === added.label);
       if (!old) return added;
       const isKept = (_: unknown, n: number) =>
         old.at[n]! >= now - seconds && old.at[n]! < (added.at[0] ?? Infinity);
       return {
-        index: added.index,
+        label: added.label,
         at: old.at.filter(isKept).concat(added.at),
         utilization: old.utilization.filter(isKept).concat(added.utilization),
       };
@@ -64,7 +64,7 @@ export interface Span {
   name: string;
   state: JobState;
   verdict: string | null;
-  gpus: number[];
+  gpu_labels: string[];
   from: number;
   to: number | null;
 }

@@ -43,7 +43,7 @@ export function Attempts({ job, shown }: { job: Job; shown: number }) {
         </>
       ),
     },
-    { key: "gpus", title: "GPU", class: "number optional", cell: (row) => row.gpus.join(", ") },
+    { key: "gpus", title: "GPU", class: "number optional", cell: (row) => row.gpu_labels.join(", ") },
     {
       key: "peak",
       title: "Peak",

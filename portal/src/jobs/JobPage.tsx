@@ -84,7 +84,7 @@ function Figures({ job }: { job: Job }) {
             label="GPU"
             note={job.utilization != null && `${format.percent(job.utilization)} utilisation`}
           >
-            {job.gpus.join(", ")}
+            {job.gpu_labels.join(", ")}
           </Stat>
           <Stat label={isRunning ? "GPU memory" : "Peak GPU memory"} note={share}>
             {format.bytes(isRunning ? job.vram_bytes : job.peak_vram_bytes)}

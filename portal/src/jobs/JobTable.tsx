@@ -110,7 +110,7 @@ const columnsAt = (now: number): Column<Job>[] => [
   {
     key: "gpus",
     title: "GPU",
-    cell: (job) => job.gpus.join(", "),
+    cell: (job) => job.gpu_labels.join(", "),
     sortBy: (job) => job.gpus[0],
     class: "number optional",
   },

@@ -17,7 +17,6 @@ constexpr std::string_view used_glyph = "█";
 constexpr std::string_view reserved_glyph = "░";
 constexpr std::string_view foreign_glyph = "▒";
 constexpr std::size_t most_rows = 3;
-constexpr std::size_t index_width = 3;
 constexpr std::size_t share_width = 10;
 constexpr std::size_t load_width = 5;
 /// Readings further apart than this have a gap between them.
@@ -89,7 +88,7 @@ std::vector<std::optional<double>> loads_of(const Json& card, const Json& histor
   std::vector<std::optional<double>> loads(seconds);
   for (const Json& past : history.at("gpus")) {
     const Json& times = past.at("at");
-    if (past.at("index") != card.at("index") || times.empty()) continue;
+    if (label_of(past) != label_of(card) || times.empty()) continue;
     std::size_t reading = times.size() - 1;
     for (std::size_t ago = 0; ago < seconds; ++ago) {
       const double time = times.back().get<double>() - static_cast<double>(ago);
@@ -116,8 +115,16 @@ Line queues_cell(const Json& card, std::size_t columns) {
   return Line(queues.empty() ? "" : strfmt("[{}]", fitted(printable(queues), columns)), faint);
 }
 
+/// With the gap that follows.
+std::size_t label_width(const Json& cards) {
+  std::size_t widest = 2;
+  for (const Json& card : cards) widest = std::max(widest, label_of(card).size());
+  return widest + 1;
+}
+
 /// All of a card but its graph.
 Lines memory_side(const Json& card, const Snapshot& snapshot, Size room) {
+  const std::size_t index_width = label_width(snapshot.overview->at("gpus"));
   const std::size_t width = less(room.columns, index_width + load_width);
   const Line index =
       Line(label_of(card), {card.at("state") == "ok" ? Ink::usual : Ink::red, true}).fit(index_width);
