@@ -11,7 +11,8 @@ bool yields_to(const Job& job, int priority) {
 }
 
 bool gave_way(const Job& job, const Outcome& outcome) {
-  if (std::holds_alternative<NeverRan>(outcome.how) || !job.attempts.back().preempted_by) return false;
+  if (job.attempts.empty() || !job.attempts.back().preempted_by) return false;
+  if (std::holds_alternative<NeverRan>(outcome.how)) return false;
   return outcome.stopped ? outcome.stopped == StopCause::asked : std::holds_alternative<Lost>(outcome.how);
 }
 

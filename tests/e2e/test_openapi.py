@@ -122,6 +122,16 @@ def freeze_and_clean(herd, api):
     api("POST", "/v1/clean", body={"before": "2100-01-01T00:00:00.000000Z", "remove": True})
 
 
+def preempt_an_array(herd, api):
+    body = wire.submission(herd, herd.gate().command, gpus="0", cpus="8", preemptible="true")
+    (victim,) = api("POST", "/v1/jobs", body=body | {"array": "3"})["ids"]
+    herd.until(victim, "running")
+    urgent = herd.submit("--gpus", 0, "--priority", 1, "--", *herd.gate().command)
+    herd.until(urgent, "running")
+    api("GET", "/v1/jobs/{id}", victim)
+    herd("cancel", victim, urgent)
+
+
 def test_every_operation_answers_as_documented(herd, api):
     herd.env |= {"GPUHERD_NOTIFY": "exit 1", "GPUHERD_IDLE_AFTER": "300ms", "GPUHERD_MAX_GPUS": "2"}
     herd.cards("24G", "24G")
@@ -192,6 +202,7 @@ def test_every_operation_answers_as_documented(herd, api):
     api("POST", "/v1/cancel", body={"all": True})
     next(frame for frame in live if frame["gone"])
     next(event for event in events if event["event"] == "job.finding")
+    preempt_an_array(herd, api)
     freeze_and_clean(herd, api)
     api("DELETE", "/v1/daemon")
 
