@@ -12,8 +12,8 @@ if(CMAKE_BUILD_TYPE STREQUAL Release)
   target_compile_options(gpuherd_precompiled_small PRIVATE -Os)
 endif()
 
-foreach(folder base search core code formats output gpu ledger cap python keeper exec store api page daemon
-               nni cli)
+foreach(folder base search container core code formats output gpu ledger cap python keeper exec store api page
+               daemon nni cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -169,6 +169,10 @@ def submit(
     after_any: Sequence[Job | int] = (),
     preemptible: bool = False,
     warn_signal: str | None = None,
+    image: str | None = None,
+    mount: Sequence[str] = (),
+    engine_arg: Sequence[str] = (),
+    shm_size: str | None = None,
 ) -> Job:
     """Queues a job, with the options of `gpuherd submit`. A duration may also be a number of seconds.
 
@@ -193,6 +197,10 @@ def submit(
         after_any=_ids(after_any),
         preemptible=preemptible,
         warn_signal=warn_signal,
+        image=image,
+        mount=mount,
+        engine_arg=engine_arg,
+        shm_size=shm_size,
     )
     return Job._of(call("submit", *options, "--", *_words(command), cwd=cwd, env=env)[0])
 

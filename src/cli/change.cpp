@@ -62,6 +62,7 @@ Result<int> set(const Arguments& arguments) {
     const std::optional<int> count = GPUHERD_TRY(count_flag(arguments, flag, 1, most));
     if (count) options.emplace_back(flag, std::to_string(*count));
   }
+  warn_of_exposure(arguments);
   Json body{{"options", core::options_json(options)}};
   if (const std::optional<std::string> path = arguments.value("file")) {
     const formats::SweepFile file = GPUHERD_TRY(load_edited_file(*path, arguments.operands[0]));

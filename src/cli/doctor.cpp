@@ -10,6 +10,7 @@
 #include "cli/colleagues.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/container_check.hpp"
 #include "cli/guard_checks.hpp"
 #include "cli/host_checks.hpp"
 #include "cli/notify_check.hpp"
@@ -110,7 +111,9 @@ std::vector<Check> run_checks(const api::Client& client) {
   // Before a daemon is started, since that may change the folder.
   const std::vector<Check> folder = check_state_folder(client.home());
   const Result<Json> daemon = client.get("/v1/daemon");
-  std::vector<Check> checks = check_gpus(client.home(), daemon ? client.get("/v1/gpus") : daemon.error());
+  const Result<Json> gpus = daemon ? client.get("/v1/gpus") : daemon.error();
+  std::vector<Check> checks = check_gpus(client.home(), gpus);
+  checks.push_back(check_containers(client.home(), gpus && !gpus->at("gpus").empty()));
   checks.push_back(check_daemon(daemon));
   checks.push_back(daemon ? check_settings_in_force(client.home()) : check_settings(client.home()));
   if (std::optional<Check> check = daemon ? check_notify(*daemon) : std::nullopt)

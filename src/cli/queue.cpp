@@ -96,6 +96,7 @@ Result<int> queue(const Arguments& arguments) {
   Json body = GPUHERD_TRY(change_json(arguments));
   if (action == "add") body["name"] = name;
   const Json changed = GPUHERD_TRY(client.post(action == "add" ? "/v1/queues" : route, body));
+  warn_of_exposure(arguments);
   return done(arguments.json() ? print_json(changed) : print(queue_table(Json::array({changed}))));
 }
 

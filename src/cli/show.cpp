@@ -165,11 +165,17 @@ std::string options_text(const Json& options) {
     std::string flag = "--" + key;
     std::ranges::replace(flag, '_', '-');
     const auto text = value.get<std::string>();
+    if (key == "engine_arg") {
+      for (const std::string_view word : split(text, '\n'))
+        flags.push_back(strfmt("{}={}", flag, shell_quote(word)));
+      continue;
+    }
     const Result<Bytes> size = parse_bytes(text);
-    flags.push_back(
-        text == "true"
-            ? flag
-            : strfmt("{} {}", flag, size && (key == "vram" || key == "mem") ? short_size(*size) : text));
+    flags.push_back(text == "true" ? flag
+                                   : strfmt("{} {}", flag,
+                                            size && (key == "vram" || key == "mem" || key == "shm_size")
+                                                ? short_size(*size)
+                                                : text));
   }
   return join(flags, " ");
 }

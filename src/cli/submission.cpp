@@ -6,7 +6,9 @@
 #include "api/caller.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "cli/console.hpp"
 #include "cli/operands.hpp"
+#include "container/arguments.hpp"
 #include "core/spec_json.hpp"
 
 namespace gpuherd::cli {
@@ -72,6 +74,11 @@ Result<core::Options> job_options(const Arguments& arguments) {
   core::Request request;
   GPUHERD_TRY(core::set_options(request, options));
   return options;
+}
+
+void warn_of_exposure(const Arguments& arguments) {
+  if (const auto warning = container::exposure(arguments.values("engine-arg"), arguments.values("mount")))
+    say("warning: " + *warning);
 }
 
 Result<Json> submission(const std::vector<std::vector<std::string>>& commands, const Arguments& arguments) {

@@ -20,6 +20,9 @@ std::vector<std::string_view> unbuilt_job_flags();
 /// The job options among the flags: checked, and as they were typed.
 Result<core::Options> job_options(const Arguments& arguments);
 
+/// Warns if the flags would let a container reach cards that it is not given.
+void warn_of_exposure(const Arguments& arguments);
+
 /// The body of `POST /v1/jobs`.
 Result<Json> submission(const std::vector<std::vector<std::string>>& commands, const Arguments& arguments);
 

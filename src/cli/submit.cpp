@@ -64,6 +64,7 @@ Result<int> submit(const Arguments& arguments) {
   const Json answer = GPUHERD_TRY(client.post("/v1/jobs", body));
   const Json& ids = answer.at("ids");
   if (!arguments.json()) announce_snapshot(answer);
+  warn_of_exposure(arguments);
 
   const Status printed = print_queued(client, ids, arguments);
   if (printed) return exit_done;

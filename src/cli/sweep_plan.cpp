@@ -10,6 +10,7 @@
 #include "cli/show.hpp"
 #include "cli/submission.hpp"
 #include "cli/wording.hpp"
+#include "container/arguments.hpp"
 #include "core/metric_file.hpp"
 #include "core/spec_json.hpp"
 #include "formats/trial_command.hpp"
@@ -128,6 +129,8 @@ Result<formats::SweepFile> plan_sweep(const Arguments& arguments) {
   core::SweepSpec& spec = plan.spec;
   GPUHERD_TRY(core::set_options(spec.request, options));
   for (const auto& [key, text] : options) plan.own_options.push_back(key);
+  if (auto warning = container::exposure(spec.request.container.engine_args, spec.request.container.mounts))
+    plan.warnings.push_back(*std::move(warning));
   if (warm_start) spec.warm_start = warm_start;
   if (trials) spec.trials = trials;
   if (concurrency) spec.concurrency = concurrency;

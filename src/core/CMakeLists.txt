@@ -1,1 +1,1 @@
-gpuherd_folder(USES search)
+gpuherd_folder(USES container search)

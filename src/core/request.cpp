@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "base/text.hpp"
+#include "container/arguments.hpp"
 
 namespace gpuherd::core {
 namespace {
@@ -132,9 +133,21 @@ Result<std::string> parse_word(std::string_view text) {
   return std::string(text);
 }
 
-Result<std::vector<std::string>> parse_lines(std::string_view text) {
+Result<std::string> parse_image(std::string_view text) {
+  GPUHERD_TRY(container::check_image(trim(text)));
+  return parse_word(trim(text));
+}
+
+Result<std::string> parse_mount(std::string_view text) {
+  GPUHERD_TRY(container::parse_mount(text));
+  return parse_word(text);
+}
+
+/// One a line.
+Result<std::vector<std::string>> parse_engine_args(std::string_view text) {
   std::vector<std::string> lines;
   for (const std::string_view line : split(text, '\n')) lines.push_back(GPUHERD_TRY(parse_word(line)));
+  GPUHERD_TRY(container::check_arguments(lines));
   return lines;
 }
 
@@ -232,11 +245,11 @@ constexpr auto options = std::to_array<Option>({
                     [](const Request& r) { return text_of(r.warn_signal); }},
   {"snapshot",      [](Request& r, std::string_view t) { return assign(r.snapshot, parse_switch(t)); },
                     [](const Request& r) { return text_of(r.snapshot); }},
-  {"image",         [](Request& r, std::string_view t) { return assign(r.container.image, parse_word(trim(t))); },
+  {"image",         [](Request& r, std::string_view t) { return assign(r.container.image, parse_image(t)); },
                     [](const Request& r) { return text_of(r.container.image); }},
-  {"mount",         [](Request& r, std::string_view t) { return assign(r.container.mounts, parse_list(t, parse_word)); },
+  {"mount",         [](Request& r, std::string_view t) { return assign(r.container.mounts, parse_list(t, parse_mount)); },
                     [](const Request& r) { return text_of(join(r.container.mounts, ",")); }},
-  {"engine_arg",    [](Request& r, std::string_view t) { return assign(r.container.engine_args, parse_lines(t)); },
+  {"engine_arg",    [](Request& r, std::string_view t) { return assign(r.container.engine_args, parse_engine_args(t)); },
                     [](const Request& r) { return text_of(join(r.container.engine_args, "\n")); }},
   {"shm_size",      [](Request& r, std::string_view t) { return assign(r.container.shm_size, parse_size(t)); },
                     [](const Request& r) { return text_of(r.container.shm_size); }},

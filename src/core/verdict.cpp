@@ -42,6 +42,7 @@ std::string hint_for(const Job& job, const std::optional<Complaint>& complaint) 
     case Complaint::Kind::perhaps_gpu_memory: return "";
     case Complaint::Kind::host_memory: return " That is the host's RAM, not GPU memory.";
     case Complaint::Kind::shared_memory:
+      if (!job.request.container.image.empty()) return " That is /dev/shm, not GPU memory; raise --shm-size.";
       return " That is /dev/shm, not GPU memory; use fewer loader workers.";
     case Complaint::Kind::wrong_device:
       if (cards == 0) return " It was given no GPU; ask for one with --gpus 1.";

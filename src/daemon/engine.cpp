@@ -36,11 +36,12 @@ bool is_any(const Effect& effect) {
 Engine::Engine(Loop& loop, const Home& home, const formats::Settings& settings)
     : loop_(loop),
       spool_(home.state),
+      container_engine_(settings.container_engine),
       colleagues_(std::make_unique<Colleagues>(loop, settings.ledger.value_or(ledger::default_folder),
                                                home.state, [this] { post(event::ReadingWanted{}); })),
       executor_(std::make_unique<exec::LocalExecutor>(
           loop, home.state, settings.kill_grace, [this](Event event) { post(std::move(event)); },
-          &colleagues_->party())),
+          &colleagues_->party(), container_engine_)),
       readings_(loop, *executor_,
                 [this](Event event) {
                   if (auto* read = std::get_if<event::Read>(&event)) colleagues_->complete(read->reading);

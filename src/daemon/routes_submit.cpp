@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "base/clock.hpp"
+#include "container/arguments.hpp"
 #include "core/array.hpp"
 #include "core/queue_defaults.hpp"
 #include "core/spec_json.hpp"
@@ -65,6 +66,15 @@ std::vector<std::string> own_options_of(const Json& spec) {
   return spec.value("own_options", keys_of(need(options_from(spec.at("options")))));
 }
 
+/// A queue may give these to whichever of its jobs have an image. A job's own must not go unheeded.
+void check_has_image(const Request& request, const std::vector<std::string>& own_options) {
+  for (const auto& [key, flag] :
+       {std::pair("mount", "--mount"), {"engine_arg", "--engine-arg"}, {"shm_size", "--shm-size"}}) {
+    if (request.container.image.empty() && std::ranges::count(own_options, key) > 0)
+      throw Refusal{bad_input("{} is for a container; give --image too", flag)};
+  }
+}
+
 /// A replayed trial has a folder of its own, so that it cannot overwrite the first one's checkpoints.
 Task<std::monostate> redirect_trial(Call& call, Job& job, const std::string& dir) {
   if (job.trial) {
@@ -102,6 +112,11 @@ Task<Json> submit_jobs(Call& call) {
   need(set_options(model.request, options));
   model.own_options = keys_of(options);
   need(take_defaults(model.request, *model.own_options, call.engine.scheduler().machine().queues()));
+  check_has_image(model.request, *model.own_options);
+  if (const Container& wanted = model.request.container; !wanted.image.empty()) {
+    if (auto warning = container::exposure(wanted.engine_args, wanted.mounts))
+      model.notes.push_back(*warning);
+  }
   model.request.needs = co_await call.settle(model.request, *model.context);
   model.submitted_at = wall_now();
 
@@ -130,6 +145,7 @@ Task<Json> submit_sweep(Call& call) {
   auto context = std::make_shared<const Context>(need(context_from(call.body.at("context"))));
   need(take_defaults(spec.request, own_options_of(call.body.at("spec")),
                      call.engine.scheduler().machine().queues()));
+  check_has_image(spec.request, own_options_of(call.body.at("spec")));
   const bool gpus_stated = spec.request.needs.gpus.has_value();
   spec.request.needs = co_await call.settle(spec.request, *context);
   Snapshots::Hold snapshot(call.services.snapshots);
@@ -171,7 +187,8 @@ Task<Json> script(Call& call) {
   const std::string dir = call.engine.spool().job_folder(number(job.id)) + ".replay";
   co_await redirect_trial(call, job, dir);
   Json answer;
-  answer["script"] = os_string_json(need(exec::write_replay_script(job, dir)));
+  answer["script"] = os_string_json(
+      need(exec::write_replay_script(job, dir, call.engine.spool(), call.engine.container_engine())));
   co_return answer;
 }
 

@@ -138,10 +138,11 @@ core::Outcome History::outcome(core::Lost silence, Time now) const {
   if (const auto cause = stopped_ ? stopped_ : warned_) outcome.stopped = translate(*cause);
   outcome.warned = warned_.has_value();
 
-  if (exited_) {
-    outcome.how = core::Exit{exited_->code, exited_->signal};
-  } else if (not_started_) {
+  // With both, what exited was the client of an engine that could not start the container.
+  if (not_started_) {
     outcome.how = core::NotStarted{not_started_->message, not_started_->code};
+  } else if (exited_) {
+    outcome.how = core::Exit{exited_->code, exited_->signal};
   } else if (aborted_) {
     outcome.how = core::NeverRan{aborted_->message};
   } else if (keeper_ || silence == core::Lost::record_gone) {

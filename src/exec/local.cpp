@@ -9,6 +9,7 @@
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "exec/containers.hpp"
 #include "exec/launchers.hpp"
 #include "exec/lease.hpp"
 #include "exec/orders.hpp"
@@ -95,6 +96,7 @@ Status LocalExecutor::launch(const core::effect::Start& start, Mark mark) {
 
   GPUHERD_TRY(check_space(spool_.live_folder()));
   GPUHERD_TRY(equip_python_trial(order, job, dir, spool_.folder()));
+  contain(order, job, spool_, container_engine_);
   Result<Fd> record = keeper::create_record(spool_.live_record(order.key), placed);
   if (!record) {
     GPUHERD_TRY(make_folders(spool_.live_folder()));  // For the next try, if someone has removed it.
@@ -117,6 +119,8 @@ void LocalExecutor::follow(const core::Job& job, keeper::Placed placed) {
     clean_up.nni_metrics = std::move(full.nni_metrics);
     clean_up.metric_files = std::move(full.metric_files);
   }
+  contain(clean_up, job, spool_, container_engine_);
+  if (clean_up.container) clean_up.environment = job.context->environment;  // It says where the engine is.
   const core::Lost silence = placed.boot == boot_id() ? core::Lost::keeper_killed : core::Lost::reboot;
   followed_.emplace(
       key, Followed{std::move(placed), std::move(clean_up), keeper::RecordReader(spool_.live_record(key)),

@@ -78,6 +78,14 @@ Status equip_python_trial(keeper::Order& order, const core::Job& job, const std:
   return {};
 }
 
+std::optional<PythonPaths> python_paths_in(const keeper::Order& order) {
+  const std::string_view path = keeper::value_in(order.environment, "PYTHONPATH");
+  const std::string site(path.substr(0, path.find(':')));
+  const std::string ending = strfmt("/gpuherd{}", site_folder);
+  if (!site.ends_with(ending)) return std::nullopt;
+  return PythonPaths{site.substr(0, site.size() - ending.size()), site};
+}
+
 void unequip_python_trial(keeper::Order& order, const core::Context& context) {
   Environment environment(order.environment);
   environment.unset("WANDB_SWEEP_PARAM_PATH");

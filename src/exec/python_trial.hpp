@@ -21,4 +21,12 @@ void unequip_python_trial(keeper::Order& order, const core::Context& context);
 /// Removes the package alone.
 void remove_site_folder(keeper::Order& order);
 
+struct PythonPaths {
+  std::string root;  ///< Holds the package.
+  std::string site;  ///< What is first on PYTHONPATH.
+};
+
+/// Where `equip_python_trial` has put the package, if it has.
+std::optional<PythonPaths> python_paths_in(const keeper::Order& order);
+
 }  // namespace gpuherd::exec

@@ -2,8 +2,11 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "exec/containers.hpp"
 #include "exec/orders.hpp"
 #include "exec/python_trial.hpp"
+#include "keeper/container_run.hpp"
+#include "keeper/engine.hpp"
 
 namespace gpuherd::exec {
 namespace {
@@ -16,9 +19,11 @@ bool is_shell_name(std::string_view name) {
 
 }  // namespace
 
-Result<std::string> write_replay_script(const core::Job& job, const std::string& dir) {
+Result<std::string> write_replay_script(const core::Job& job, const std::string& dir,
+                                        const keeper::Spool& spool, const std::string& engine) {
   keeper::Order order = order_for(job, dir);
   GPUHERD_TRY(equip_python_trial(order, job, dir, /*store=*/dir));
+  contain(order, job, spool, engine);
   std::string variables;
   std::string devices;
   for (const std::string_view entry : order.environment) {
@@ -36,6 +41,10 @@ Result<std::string> write_replay_script(const core::Job& job, const std::string&
     const std::string path = strfmt("{}/{}", dir, name);
     GPUHERD_TRY(make_folders(path.substr(0, path.rfind('/'))));
     GPUHERD_TRY(write_file(path, content));
+  }
+  if (order.container) {
+    const container::Engine found = GPUHERD_TRY(keeper::find_engine(engine, order.environment));
+    order.command = container::run_command(found, *order.container, keeper::describe_run(order, {}));
   }
 
   return strfmt(

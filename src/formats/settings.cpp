@@ -29,6 +29,13 @@ void read_ledger(const Field& field, Settings& settings) {
   }
 }
 
+void read_engine(const Field& field, Settings& settings) {
+  const std::string engine = field.text().value_or("docker");
+  if (engine != "docker" && engine != "podman" && !engine.starts_with('/'))
+    field.fault("{} is not an engine; give docker, podman, or the whole path of either", engine);
+  settings.container_engine = engine;
+}
+
 void read_notify(const Field& field, Settings& settings) {
   std::vector<std::string>& command = settings.notify.command;
   command.clear();
@@ -70,6 +77,7 @@ constexpr auto known_settings = std::to_array<Setting>({
     {"keep_free", "GPUHERD_KEEP_FREE",
      [](const Field& field, Settings& to) { to.keep_free = field.count(0, max_cards).value_or(0); }},
     {"ledger", "GPUHERD_LEDGER", read_ledger},
+    {"container_engine", "GPUHERD_CONTAINER_ENGINE", read_engine},
     {"notify", "GPUHERD_NOTIFY", read_notify},
     {"notify_on", "GPUHERD_NOTIFY_ON", read_notify_on},
     {"notify_trials", "GPUHERD_NOTIFY_TRIALS",

@@ -35,7 +35,8 @@ std::optional<std::string> option_text(const Field& field) {
     if (!piece) return std::nullopt;
     pieces.push_back(*piece);
   }
-  return join(pieces, ",");
+  // An engine's arguments may hold commas.
+  return join(pieces, field.key() == "engine_arg" || field.key() == "engine-arg" ? "\n" : ",");
 }
 
 void set_trial_option(const Field& field, std::string_view name, std::string_view text, SweepFile& file) {

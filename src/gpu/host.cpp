@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "base/files.hpp"
+#include "base/published_mark.hpp"
 #include "base/text.hpp"
 
 namespace gpuherd::gpu {
@@ -119,7 +120,7 @@ void ProcessDirectory::identify(std::vector<Device>& devices) {
 }
 
 void ProcessDirectory::describe(Process& process) {
-  process.mark = mark_of(process.pid);
+  process.mark = published_mark_of(process.pid);
 
   // Not `cmdline`: reading that waits for a lock which a process stuck in the driver may hold.
   const std::string status = kernel_text(strfmt("/proc/{}/status", process.pid));

@@ -1,1 +1,1 @@
-gpuherd_folder(USES cap gpu ledger output)
+gpuherd_folder(USES cap container gpu ledger output)

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
 #include <string>
 #include <thread>
 #include <variant>
@@ -11,7 +10,9 @@
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "keeper/container.hpp"
 #include "keeper/ending.hpp"
+#include "keeper/engine.hpp"
 #include "keeper/harvest.hpp"
 #include "keeper/record_format.hpp"
 #include "keeper/scratch.hpp"
@@ -19,11 +20,10 @@
 namespace gpuherd::keeper {
 namespace {
 
-constexpr Duration max_listing_interval = 250ms;
-
 /// How far the dead keeper had come.
 struct History {
   bool other_boot = false;
+  std::string engine;
   bool stopping = false;
   std::optional<Exited> exited;
   bool clean = false;
@@ -31,6 +31,7 @@ struct History {
 
   void add(const Entry& entry) {
     if (const auto* placed = std::get_if<Placed>(&entry)) other_boot = placed->boot != boot_id();
+    if (const auto* started = std::get_if<Started>(&entry)) engine = started->engine;
     stopping |= std::holds_alternative<Stopping>(entry);
     if (const auto* end = std::get_if<Exited>(&entry)) exited = *end;
     clean |= std::holds_alternative<Clean>(entry);
@@ -50,24 +51,11 @@ Result<History> read_history(const std::string& record) {
   return history;
 }
 
-/// Returns those that it found, once none is left. They are not our children, so it can only look.
-std::vector<Process> end_marked(Mark mark, Duration grace) {
-  const auto census = [mark] { return list_marked(mark); };
-  const auto none_listed = [&] {
-    const Result<std::vector<Process>> left = census();
-    return left && left->empty();
-  };
-  // One listing can miss a process that forks and exits while /proc is being read.
-  const auto none_left = [&] {
-    const bool at_first = none_listed();
-    return at_first && none_listed();
-  };
-  Ending ending(census, grace);
-  for (Duration pause = 2ms; !none_left(); pause = std::min(2 * pause, max_listing_interval)) {
-    const Instant now = steady_now();
-    std::this_thread::sleep_until(std::min(ending.press(now), now + pause));
-  }
-  return ending.asked();
+/// The setting may have changed since, so the engine that the record names comes first.
+void clean_up_container(const Order& order, const std::string& recorded_engine, Recorder& recorder) {
+  const std::string& named = recorded_engine.empty() ? order.container->engine : recorded_engine;
+  if (const Result<container::Engine> engine = find_engine(named, order.environment))
+    remove_abandoned_container(*engine, order, order.kill_grace, recorder);
 }
 
 void report_the_rest(const Order& order, const Spool& spool, Recorder& recorder, const History& history,
@@ -86,6 +74,7 @@ void clean_up(const Order& order, const Spool& spool, Recorder& recorder) {
   if (history && history->clean) return recorder.close();
   recorder.close_torn_line();
 
+  if (order.container) clean_up_container(order, history ? history->engine : "", recorder);
   Clean clean;
   if (!history || !history->other_boot) {
     const std::vector<Process> found = end_marked(order.mark, order.kill_grace);

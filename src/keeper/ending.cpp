@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <thread>
 #include <utility>
 
 #include "base/clock.hpp"
@@ -12,6 +13,8 @@ namespace {
 
 /// What survives SIGKILL is stuck in the kernel, usually in a driver, and may be for long.
 constexpr Duration max_kill_interval = 2s;
+
+constexpr Duration max_listing_interval = 250ms;
 
 }  // namespace
 
@@ -42,6 +45,25 @@ std::vector<Process> Ending::signal_all(int signal) const {
     signalled.push_back(process);
   });
   return signalled;
+}
+
+std::vector<Process> end_marked(Mark mark, Duration grace) {
+  const auto census = [mark] { return list_marked(mark); };
+  const auto none_listed = [&] {
+    const Result<std::vector<Process>> left = census();
+    return left && left->empty();
+  };
+  // One listing can miss a process that forks and exits while /proc is being read.
+  const auto none_left = [&] {
+    const bool at_first = none_listed();
+    return at_first && none_listed();
+  };
+  Ending ending(census, grace);
+  for (Duration pause = 2ms; !none_left(); pause = std::min(2 * pause, max_listing_interval)) {
+    const Instant now = steady_now();
+    std::this_thread::sleep_until(std::min(ending.press(now), now + pause));
+  }
+  return ending.asked();
 }
 
 void note_leftovers(const std::vector<Process>& processes, Clean& clean) {

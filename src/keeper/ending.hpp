@@ -33,6 +33,10 @@ class Ending {
   bool has_killed_ = false;
 };
 
+/// Ends the processes that wear `mark`, and returns those that it found, once none is left. They are not
+/// the caller's children, so it can only look.
+std::vector<Process> end_marked(Mark mark, Duration grace);
+
 /// Notes in `clean` that `processes` outlived the job's main one.
 void note_leftovers(const std::vector<Process>& processes, Clean& clean);
 

@@ -14,6 +14,7 @@
 #include "base/process.hpp"
 #include "keeper/clean_up.hpp"
 #include "keeper/client_link.hpp"
+#include "keeper/engine.hpp"
 #include "keeper/guards.hpp"
 #include "keeper/recorder.hpp"
 #include "keeper/rendezvous.hpp"
@@ -25,13 +26,14 @@ namespace gpuherd::keeper {
 namespace {
 
 /// With every signal blocked, only SIGKILL ends a keeper, and a SIGTERM waits until it is read.
-void stand_apart() {
+void stand_apart(const Order& order) {
   sigset_t all;
   ::sigfillset(&all);
   ::sigprocmask(SIG_SETMASK, &all, nullptr);
   name_process("gpuherd-keeper");
   ::setsid();
-  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  // What an engine's client leaves running is the engine's, and may serve other containers.
+  if (!order.container) ::prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
 Status write_afresh(const std::string& path, const std::string& content) {
@@ -63,26 +65,37 @@ Setback link_client(const Order& order, Equipment& equipment) {
   return equipment.client ? Setback() : Stopping{StopCause::client_lost};
 }
 
-Setback record_start(Recorder& recorder) {
-  const Status started = recorder.write_now(Started{wall_now(), ::getpid()});
+Setback find_container_engine(const Order& order, Equipment& equipment) {
+  if (!order.container) return std::nullopt;
+  Result<container::Engine> engine = find_engine(order.container->engine, order.environment);
+  if (!engine) return NotStarted{engine.error().message, 127};
+  equipment.container.emplace(order, *std::move(engine));
+  return std::nullopt;
+}
+
+Setback record_start(Recorder& recorder, const Equipment& equipment) {
+  const std::string engine = equipment.container ? equipment.container->engine().program : "";
+  const Status started = recorder.write_now(Started{wall_now(), ::getpid(), engine});
   return started ? Setback() : Aborted{started.error().message};
 }
 
 Setback start_plain(Order& order, const Spool& /*spool*/, Recorder& recorder, Equipment& equipment) {
   if (Setback setback = link_client(order, equipment)) return setback;
-  return record_start(recorder);
+  return record_start(recorder, equipment);
 }
 
-/// A probe can take seconds. Started comes before it, so that a stop can find the keeper, and the client
-/// after it, so that until then Ctrl-C cancels the job as it does any that waits.
+/// A probe or a pull can take long. Started comes before it, so that a stop can find the keeper, and the
+/// client after it, so that until then Ctrl-C cancels the job as it does any that waits.
 Setback start_guarded(Order& order, const Spool& spool, Recorder& recorder, Equipment& equipment) {
   const Result<Fd> stop = open_signals(signal_set({SIGTERM}));
   if (!stop) return Aborted{stop.error().message};
+  if (Setback setback = find_container_engine(order, equipment)) return setback;
   Prober prober(order, spool, stop->get());
   announce_guards(order, prober);
-  if (Setback setback = record_start(recorder)) return setback;
+  if (Setback setback = record_start(recorder, equipment)) return setback;
 
   Guards guards = raise_guards(order, spool, prober);
+  if (equipment.container) equipment.container->study_image(stop->get());
   if (take_signal(*stop)) return Stopping{StopCause::asked};
   if (!guards.note.empty()) recorder.add(Note{guards.note});
   equipment.fence = std::move(guards.fence);
@@ -92,7 +105,7 @@ Setback start_guarded(Order& order, const Spool& spool, Recorder& recorder, Equi
 }  // namespace
 
 void run_keeper(Order order, const Spool& spool, Fd locked_record) {
-  stand_apart();
+  stand_apart(order);
   Recorder recorder(std::move(locked_record), spool, order.key);
   if (order.clean_up_only) return clean_up(order, spool, recorder);
 
@@ -100,7 +113,7 @@ void run_keeper(Order order, const Spool& spool, Fd locked_record) {
   Result<Equipment> equipment = equip(order, spool);
   if (!equipment) return recorder.close_unstarted(Aborted{equipment.error().message});
   const Fd port = order.wants_port ? claim_rendezvous(order.environment) : Fd();
-  const auto start = wants_guards(order) ? start_guarded : start_plain;
+  const auto start = wants_guards(order) || order.container ? start_guarded : start_plain;
   if (const Setback setback = start(order, spool, recorder, *equipment))
     return recorder.close_unstarted(*setback);
   if (!order.note.empty()) recorder.add(Note{order.note});

@@ -1,5 +1,6 @@
 #include "keeper/launch.hpp"
 
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -55,8 +56,14 @@ void become_job(const Order& order, const JobStreams& streams, const std::option
   }
   ::umask(order.umask);
   for (const auto& [resource, soft] : order.limits) set_soft_limit(resource, soft);
-  // The record's lock is held here too until the exec, so no clean-up can look before the mark is on.
-  wear_mark(order.mark);
+  if (order.container) {
+    // Unmarked, since an engine's client starts helpers that serve other containers too. No clean-up could
+    // find it, so it goes with its keeper.
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  } else {
+    // The record's lock is held here too until the exec, so no clean-up can look before the mark is on.
+    wear_mark(order.mark);
+  }
   sigset_t none;
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -21,7 +21,8 @@ struct JobStreams {
 
 /// Starts the order's command as the leader of a new process group, wearing the mark and with no signal
 /// blocked, and behind `fence` if there is one. The caller handles no signal, and its own descriptors close
-/// on exec.
+/// on exec. With a container in the order, the command is taken for an engine's: it wears no mark, and dies
+/// with the caller.
 std::variant<pid_t, NotStarted, Aborted> launch(const Order& order, const JobStreams& streams,
                                                 const std::optional<Fence>& fence);
 

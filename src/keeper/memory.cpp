@@ -51,7 +51,7 @@ std::optional<Bytes> share_of(pid_t pid) {
 std::string oom_counter_path() {
   const std::string cgroups = read_table("/proc/self/cgroup");
   const std::string events = strfmt("/sys/fs/cgroup{}/memory.events", value_in(cgroups, "0::").value_or(""));
-  return ::access(events.c_str(), R_OK) == 0 ? events : "/proc/vmstat";
+  return ::access(events.c_str(), R_OK) == 0 ? events : machine_oom_counter;
 }
 
 std::optional<std::int64_t> read_oom_kills(const std::string& path) {

@@ -25,6 +25,8 @@ Resident resident_of(pid_t pid);
 /// for this, which takes milliseconds for each gigabyte.
 std::optional<Bytes> share_of(pid_t pid);
 
+constexpr const char* machine_oom_counter = "/proc/vmstat";
+
 /// The file that counts the out-of-memory killer's victims: of the caller's cgroup, else of the machine.
 std::string oom_counter_path();
 std::optional<std::int64_t> read_oom_kills(const std::string& path);

@@ -39,13 +39,19 @@ bool about_the_same(const Usage& a, const Usage& b) {
 
 }  // namespace
 
-Meter::Meter(std::optional<Bytes> limit, Recorder& recorder)
-    : limit_(limit),
+Meter::Meter(Census census, std::optional<Bytes> limit, Recorder& recorder)
+    : census_(std::move(census)),
+      limit_(limit),
       recorder_(recorder),
       started_(steady_now()),
       next_check_(limit ? started_ + min_check_interval : Instant::max()),
       next_usage_(started_ + first_usage_delay),
       cpu_read_at_(started_) {}
+
+void Meter::count_kills_machine_wide() {
+  oom_counter_ = machine_oom_counter;
+  oom_kills_ = read_oom_kills(oom_counter_);
+}
 
 Instant Meter::look(Instant now) {
   if (oom_counter_.empty()) {
@@ -60,7 +66,7 @@ Instant Meter::look(Instant now) {
 void Meter::measure(Instant now) {
   const Duration cpu_before = own_cpu_time();
   const bool usage_due = now >= next_usage_;
-  if (const Result<std::vector<Process>> processes = list_descendants()) {
+  if (const Result<std::vector<Process>> processes = census_()) {
     Bytes ram = measure_ram(*processes, usage_due ? Bytes{} : *limit_);
     // The sum is not taken at one instant: a page counts twice if its sharer exits in between.
     if (limit_ && ram > *limit_) ram = std::min(ram, measure_ram(*processes, *limit_));

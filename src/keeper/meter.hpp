@@ -17,12 +17,15 @@
 
 namespace gpuherd::keeper {
 
-/// Measures what the caller's descendants take of the host, and records it. For a job that is over within
+/// Measures what a job's processes take of the host, and records it. For a job that is over within
 /// milliseconds it reads nothing.
 class Meter {
  public:
   /// The job starts now.
-  Meter(std::optional<Bytes> limit, Recorder& recorder);
+  Meter(Census census, std::optional<Bytes> limit, Recorder& recorder);
+
+  /// For a job outside the caller's cgroup, whose count of kills for memory would miss it.
+  void count_kills_machine_wide();
 
   /// Measures if that is due. Returns when to call it again.
   Instant look(Instant now);
@@ -41,6 +44,7 @@ class Meter {
   Bytes measure_ram(const std::vector<Process>& processes, Bytes of_interest);
   void record_usage(const std::vector<Process>& processes, Bytes ram, Instant now);
 
+  Census census_;
   std::optional<Bytes> limit_;
   Recorder& recorder_;
   Instant started_;

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <type_traits>
 
+#include "container/spec.hpp"
+
 // Both ends are the same binary, so plain values travel as their own bytes.
 
 namespace gpuherd::keeper {
@@ -21,7 +23,14 @@ void each_field(AnyOrder& order, Codec& codec) {
       order.cards_vacant, order.fence, order.cap_file, order.watched, order.paced, objective.name,
       objective.maximize, objective.use_last, objective.regex, objective.step, objective.others, order.files,
       order.nni_metrics, order.metric_files, order.wants_port, order.scratch, order.note, order.client,
-      order.clean_up_only);
+      order.container, order.clean_up_only);
+}
+
+template <typename AnySpec, typename Codec>
+void each_container_field(AnySpec& spec, Codec& codec) {
+  [&](auto&... field) { (codec.carry(field), ...); }(spec.image, spec.mounts, spec.arguments, spec.shm_size,
+                                                     spec.engine, spec.folders, spec.python_folder,
+                                                     spec.python_path);
 }
 
 struct Encoder {
@@ -44,6 +53,11 @@ struct Encoder {
   void carry(const std::vector<T>& items) {
     carry(items.size());
     for (const T& item : items) carry(item);
+  }
+
+  void carry(const std::shared_ptr<const container::Spec>& spec) {
+    carry(std::size_t{spec ? 1U : 0U});
+    if (spec) each_container_field(*spec, *this);
   }
 };
 
@@ -80,6 +94,13 @@ struct Decoder {
   template <typename T>
   void carry(std::vector<T>& items) {
     for (std::size_t left = take_count(); left > 0 && !ran_short; --left) carry(items.emplace_back());
+  }
+
+  void carry(std::shared_ptr<const container::Spec>& spec) {
+    if (take_count() == 0) return;
+    container::Spec read;
+    each_container_field(read, *this);
+    spec = std::make_shared<const container::Spec>(std::move(read));
   }
 };
 

@@ -12,6 +12,7 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "base/published_mark.hpp"
 #include "base/text.hpp"
 
 namespace gpuherd::keeper {
@@ -106,6 +107,12 @@ Result<std::vector<Process>> list_marked(Mark mark) {
   const pid_t self = ::getpid();
   std::erase_if(all,
                 [&](const Process& it) { return it.ended || it.pid == self || mark_of(it.pid) != mark; });
+  return all;
+}
+
+Result<std::vector<Process>> list_marked_in_any_account(Mark mark) {
+  std::vector<Process> all = GPUHERD_TRY(list_all());
+  std::erase_if(all, [&](const Process& it) { return it.ended || published_mark_of(it.pid) != mark; });
   return all;
 }
 

@@ -43,6 +43,8 @@ Result<std::vector<Process>> list_descendants();
 
 /// The living processes that wear `mark`, oldest first.
 Result<std::vector<Process>> list_marked(Mark mark);
+/// The same, with those that we may be unable to signal.
+Result<std::vector<Process>> list_marked_in_any_account(Mark mark);
 
 using Census = std::function<Result<std::vector<Process>>()>;
 /// Processes by their pid and start.

@@ -135,7 +135,9 @@ Json entry_json(const Entry& entry) {
   return match(
       entry, [](const Placed& it) { return placed_json(it); },
       [](const Started& it) {
-        return Json{{"entry", "started"}, {"at_us", time_json(it.at)}, {"keeper", it.keeper}};
+        Json entry{{"entry", "started"}, {"at_us", time_json(it.at)}, {"keeper", it.keeper}};
+        if (!it.engine.empty()) entry["engine"] = it.engine;
+        return entry;
       },
       [](const NotStarted& it) {
         return Json{{"entry", "not_started"}, {"message", it.message}, {"code", it.code}};
@@ -193,7 +195,7 @@ std::optional<Entry> entry_from(const Json& it) {
   if (kind == "recovered") return Recovered{};
   if (kind == "note") return Note{it.at("text")};
   if (kind == "placed") return placed_from(it);
-  if (kind == "started") return Started{time_from(it), it.at("keeper")};
+  if (kind == "started") return Started{time_from(it), it.at("keeper"), it.value("engine", "")};
   if (kind == "not_started") return NotStarted{it.at("message"), it.at("code")};
   if (kind == "aborted") return Aborted{it.at("message")};
   if (kind == "stopping") return Stopping{stop_cause_from(it.at("cause"))};

@@ -40,12 +40,17 @@ Supervisor::Supervisor(const Order& order, const Spool& spool, Recorder& recorde
     : order_(order),
       recorder_(recorder),
       equipment_(std::move(equipment)),
-      harvest_(order, spool, equipment_.log.get(), recorder) {}
+      harvest_(order, spool, equipment_.log.get(), recorder) {
+  if (!container_) return;
+  processes_ = [this] { return container_->processes(); };
+  signal_targets_ = [this] { return container_->signal_targets(); };
+}
 
 void Supervisor::run() {
   if (const std::optional<JobStreams> streams = await_streams()) start(*streams);
   watch_processes();
   if (client_) client_->on_job_over();
+  if (container_) container_->close(equipment_.log.get(), recorder_);
   drain_output();
   remove_scratch(order_.scratch);
   if (meter_) {
@@ -77,11 +82,16 @@ std::optional<JobStreams> Supervisor::await_streams() {
 
 void Supervisor::start(const JobStreams& streams) {
   match(
-      launch(order_, streams, equipment_.fence),
+      container_ ? launch(container_->client_order(streams), streams, std::nullopt)
+                 : launch(order_, streams, equipment_.fence),
       [&](pid_t main) {
         main_ = main;
         has_children_ = true;
-        meter_.emplace(order_.mem_limit, recorder_);
+        meter_.emplace(processes_, order_.mem_limit, recorder_);
+        if (container_) {
+          meter_->count_kills_machine_wide();
+          container_->on_client_started(main, recorder_);
+        }
         if (order_.time_limit) time_limit_ = steady_now() + std::min(*order_.time_limit, max_duration);
         if (client_) client_->on_job_started(main);
       },
@@ -93,7 +103,8 @@ void Supervisor::watch_processes() {
     const Instant now = steady_now();
     const Instant next_deadline = keep_deadlines(now);
     const Instant next_look = harvest_.look(now);
-    attend(std::min({next_deadline, next_look, recorder_.publish(now)}));
+    const Instant next_visit = container_ ? container_->look(now) : Instant::max();
+    attend(std::min({next_deadline, next_look, next_visit, recorder_.publish(now)}));
   }
 }
 
@@ -163,9 +174,9 @@ void Supervisor::reap() {
   pid_t child = 0;
   rusage usage{};
   while ((child = ::wait4(-1, &status, WNOHANG | __WALL | changes, &usage)) > 0) {
-    if (meter_ && (WIFEXITED(status) || WIFSIGNALED(status))) meter_->on_reaped(usage);
+    if (meter_ && !container_ && (WIFEXITED(status) || WIFSIGNALED(status))) meter_->on_reaped(usage);
     const bool killed = WIFSIGNALED(status)
-                            ? WTERMSIG(status) == SIGKILL
+                            ? WTERMSIG(status) == SIGKILL && !container_
                             : child == main_ && WIFEXITED(status) && WEXITSTATUS(status) == killed_status;
     foreign_sigkill_ |= killed && !(ending_ && ending_->has_killed());
     if (child == main_) on_main_changed(status);
@@ -175,6 +186,7 @@ void Supervisor::reap() {
 
 void Supervisor::on_main_changed(int status) {
   if (client_) client_->on_main_changed(status);
+  if (container_) container_->on_client_changed(status);
   if (!WIFEXITED(status) && !WIFSIGNALED(status)) return;
   resume();
   main_ = 0;
@@ -195,7 +207,7 @@ Instant Supervisor::warning_due() const {
 /// Returns whether anyone heard.
 bool Supervisor::warn(StopCause cause) {
   warning_is_spent_ = true;
-  if (!send_warning(order_.warn_signal)) {
+  if (!send_warning(signal_targets_, order_.warn_signal)) {
     recorder_.add(Note{"None of its processes had a handler for its --warn-signal, so that was not sent."});
     return false;
   }
@@ -222,15 +234,18 @@ void Supervisor::stop(StopCause cause) {
   recorder_.flush();
   resume();
   const Duration max_grace = cause == StopCause::memory ? max_grace_past_memory : max_duration;
-  ending_.emplace(list_descendants, std::min(order_.kill_grace, max_grace));
+  if (container_) container_->on_stopping();
+  ending_.emplace(signal_targets_, std::min(order_.kill_grace, max_grace));
 }
 
 /// A job that is ending is left to end, and one with a client is its user's to suspend.
 void Supervisor::suspend_for(Fd suspender) {
   if (main_ == 0 || ending_ || has_notice_ || client_) return;
+  if (container_ && container_->is_out_of_reach())
+    return recorder_.add(Note{"It could not be suspended, since its container runs as another user."});
   suspender_ = std::move(suspender);
   if (suspension_) return;
-  suspension_.emplace();
+  suspension_.emplace(processes_);
   suspended_at_ = steady_now();
 }
 

@@ -7,6 +7,7 @@
 #include "base/fd.hpp"
 #include "base/time.hpp"
 #include "keeper/client_link.hpp"
+#include "keeper/container.hpp"
 #include "keeper/ending.hpp"
 #include "keeper/harvest.hpp"
 #include "keeper/launch.hpp"
@@ -24,6 +25,7 @@ struct Equipment {
   Fd signals;  ///< SIGCHLD, SIGTERM, SIGUSR1 and the suspension signal.
   std::optional<ClientLink> client;
   std::optional<Fence> fence;
+  std::optional<Container> container;
 };
 
 /// Takes an attempt from Started to Clean.
@@ -57,7 +59,10 @@ class Supervisor {
   Recorder& recorder_;
   Equipment equipment_;
   std::optional<ClientLink>& client_ = equipment_.client;
+  std::optional<Container>& container_ = equipment_.container;
   Harvest harvest_;
+  Census processes_ = list_descendants;
+  Census signal_targets_ = list_descendants;
 
   pid_t main_ = 0;  ///< From its start until it is reaped, which is as long as the pid is ours to use.
   bool exited_in_good_order_ = false;

@@ -52,7 +52,7 @@ Suspension::~Suspension() {
 
 Instant Suspension::press(Instant now) {
   if (now < next_look_) return next_look_;
-  visit_new(list_descendants, seen_, [&](const Process& process) {
+  visit_new(census_, seen_, [&](const Process& process) {
     if (process.stopped) return;
     send_signals(process, {SIGSTOP});
     stopped_.push_back(process);

@@ -21,11 +21,11 @@ bool send_suspension_request(const Fd& keeper, bool suspended);
 /// if that process has already gone.
 std::optional<Fd> suspender_of(pid_t sender, std::uint64_t value);
 
-/// Keeps the caller's descendants stopped for as long as it exists. Those that someone else had stopped
+/// Keeps a job's processes stopped for as long as it exists. Those that someone else had stopped
 /// stay so afterwards.
 class Suspension {
  public:
-  Suspension() = default;
+  explicit Suspension(Census census) : census_(std::move(census)) {}
   ~Suspension();
   Suspension(const Suspension&) = delete;
   Suspension& operator=(const Suspension&) = delete;
@@ -34,6 +34,7 @@ class Suspension {
   Instant press(Instant now);
 
  private:
+  Census census_;
   Sightings seen_;
   std::vector<Process> stopped_;
   Instant next_look_;

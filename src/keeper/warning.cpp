@@ -29,8 +29,8 @@ std::vector<Process> listeners_among(std::span<const Process> processes, int sig
   return chosen;
 }
 
-bool send_warning(int signal) {
-  const Result<std::vector<Process>> processes = list_descendants();
+bool send_warning(const Census& census, int signal) {
+  const Result<std::vector<Process>> processes = census();
   if (!processes) return false;
   const std::vector<Process> listeners = listeners_among(*processes, signal);
   for (const Process& listener : listeners) send_signals(listener, {signal});

@@ -13,7 +13,7 @@ namespace gpuherd::keeper {
 /// Those of a job's `processes` that have set a handler for `signal` themselves.
 std::vector<Process> listeners_among(std::span<const Process> processes, int signal);
 
-/// Sends `signal` to the listeners among the caller's descendants, and says whether there were any.
-bool send_warning(int signal);
+/// Sends `signal` to the listeners among a job's processes, and says whether there were any.
+bool send_warning(const Census& census, int signal);
 
 }  // namespace gpuherd::keeper

@@ -128,6 +128,9 @@ class Herd:
             "GPUHERD_SAMPLE_INTERVAL": "50ms",
             "GPUHERD_KILL_GRACE": "500ms",
             "GPUHERD_CPUS": "8",
+            # Neither `doctor` nor --image may reach the machine's own Docker or Podman.
+            "DOCKER_HOST": f"unix://{folder}/no-engine",
+            "CONTAINER_HOST": f"unix://{folder}/no-engine",
         }
         self.host = os.uname().nodename
         self._gates = []

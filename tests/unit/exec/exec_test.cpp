@@ -247,7 +247,7 @@ class ReplayScript : public Orders {
   std::string run() {
     const std::string script = scratch.path() + "/replay.sh";
     const std::string output = scratch.path() + "/output";
-    EXPECT_TRUE(write_file(script, *write_replay_script(job, dir)));
+    EXPECT_TRUE(write_file(script, *write_replay_script(job, dir, keeper::Spool(dir), "")));
     const std::string line = strfmt("OUTSIDE=1 /bin/sh {0} >{1} 2>/dev/null; printf 'status %s' $? >>{1}",
                                     shell_quote(script), shell_quote(output));
     EXPECT_EQ(std::system(line.c_str()), 0);
@@ -283,7 +283,7 @@ TEST_F(ReplayScript, RunsNothingWhereTheFolderIsGone) {
 
 TEST_F(ReplayScript, KeepsSecretsInAPrivateFile) {
   context->environment = {"TOKEN=hunter2"};
-  EXPECT_THAT(*write_replay_script(job, dir), testing::Not(HasSubstr("hunter2")));
+  EXPECT_THAT(*write_replay_script(job, dir, keeper::Spool(dir), ""), testing::Not(HasSubstr("hunter2")));
   EXPECT_THAT(*read_file(dir + "/environment", 1 << 20), HasSubstr("hunter2"));
   using std::filesystem::perms;
   EXPECT_EQ(std::filesystem::status(dir + "/environment").permissions(),
