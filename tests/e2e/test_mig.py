@@ -190,6 +190,7 @@ def test_queues_and_drains_take_an_instance_or_its_whole_card(herd):
     herd("drain", 0)
     herd.sim("set", 0, "instances=10G,10G,10G")
     assert [card["drained"] for card in gpus(herd)] == [True] * 3
+    assert "drained as a whole" in herd("undrain", "0:0", status=2).stderr
     herd("undrain", 0)
     assert [card["drained"] for card in gpus(herd)] == [False] * 3
 
