@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 
+#include "base/signals.hpp"
 #include "base/text.hpp"
 #include "container/arguments.hpp"
 
@@ -105,27 +105,16 @@ Result<std::string> parse_queue_name(std::string_view typed) {
   return name == "default" ? "" : name;
 }
 
-/// Those that a program can catch, and that gpuherd does not use to stop or suspend it.
-constexpr std::array<std::pair<std::string_view, int>, 7> warning_signals{{{"usr1", SIGUSR1},
-                                                                           {"usr2", SIGUSR2},
-                                                                           {"int", SIGINT},
-                                                                           {"term", SIGTERM},
-                                                                           {"hup", SIGHUP},
-                                                                           {"urg", SIGURG},
-                                                                           {"xcpu", SIGXCPU}}};
-
 Result<WarnSignal> parse_warn_signal(std::string_view typed) {
-  const std::string text = lowercase(trim(typed));
-  const std::size_t at = text.find('@');
-  std::string_view name = std::string_view(text).substr(0, at);
-  if (name.starts_with("sig")) name.remove_prefix(3);
-  const auto* known =
-      std::ranges::find_if(warning_signals, [&](const auto& one) { return one.first == name; });
-  if (known == warning_signals.end() || at == std::string::npos) {
+  // Those that a program can catch, and that do not stand for a fault of its own.
+  constexpr std::array<std::string_view, 7> allowed{"USR1", "USR2", "INT", "TERM", "HUP", "URG", "XCPU"};
+  const std::vector<std::string_view> parts = split(trim(typed), '@');
+  const std::optional<int> signal = parts.size() == 2 ? signal_named(parts[0]) : std::nullopt;
+  if (!signal || std::ranges::find(allowed, signal, signal_named) == allowed.end()) {
     return bad_input("'{}' is not like USR1@60s; the signals are USR1, USR2, INT, TERM, HUP, URG and XCPU",
                      shown(typed));
   }
-  return WarnSignal{known->second, GPUHERD_TRY(parse_limit(std::string_view(text).substr(at + 1)))};
+  return WarnSignal{*signal, GPUHERD_TRY(parse_limit(parts[1]))};
 }
 
 Result<std::string> parse_word(std::string_view text) {
@@ -178,10 +167,7 @@ Text text_of(std::optional<Duration> limit) { return limit ? duration_text(*limi
 Text text_of(bool on) { return on ? Text("true") : Text(); }
 
 Text text_of(const std::optional<WarnSignal>& warning) {
-  if (!warning) return std::nullopt;
-  const auto* known =
-      std::ranges::find_if(warning_signals, [&](const auto& one) { return one.second == warning->signal; });
-  return strfmt("{}@{}", known->first, duration_text(warning->ahead));
+  return warning ? strfmt("{}@{}", signal_name(warning->signal), duration_text(warning->ahead)) : Text();
 }
 
 Text text_of(const Vram& vram) {

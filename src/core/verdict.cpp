@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/overloaded.hpp"
+#include "base/signals.hpp"
 #include "base/text.hpp"
 #include "core/missing_metric.hpp"
 #include "core/out_of_memory.hpp"
@@ -17,13 +18,6 @@ constexpr int reruns = 3;
 
 Judgement failed(Verdict verdict, std::string message) {
   return {JobState::failed, verdict, std::move(message)};
-}
-
-std::string signal_name(int signal) {
-  constexpr std::array names{"HUP",  "INT",  "QUIT", "ILL",  "TRAP", "ABRT", "BUS", "FPE",
-                             "KILL", "USR1", "SEGV", "USR2", "PIPE", "ALRM", "TERM"};
-  if (signal < 1 || signal > std::ssize(names)) return strfmt("signal {}", signal);
-  return strfmt("SIG{}", names[static_cast<std::size_t>(signal - 1)]);
 }
 
 std::string in_quotes(std::string_view line) { return strfmt("\"{}\"", printable(line)); }
