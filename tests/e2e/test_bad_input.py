@@ -42,7 +42,7 @@ def refusal(herd, *arguments, **options):
         ("submit --mem 900T true", "--mem"),
         ("submit --gpus 1 true", "--gpus 0"),
         ("submit --vram 1G true", "--gpus 0"),
-        ("submit --snapshot true", "not built yet"),
+        ("submit --executor slurm true", "not built yet"),
         ("submit --idle-timeout 30 true", "--idle-timeout"),
         ("submit --from absent.txt", "absent.txt"),
         ("submit --from .", "--from"),

@@ -20,19 +20,42 @@ std::string refusal(const std::string& key, const std::string& text) {
 }
 
 TEST(JobOptions, EachSetsItsFieldAndSurvivesARoundTrip) {
-  const Options typed{{"name", "größe"},     {"gpus", "2"},       {"gpu-ids", "0, GPU-ab,0"},
-                      {"vram", "1.5G"},      {"cpus", "0"},       {"use-busy-gpus", "true"},
-                      {"mem", "16GB"},       {"time", "1:30:00"}, {"retries", "0"},
-                      {"priority", "-3"},    {"after", "4,3"},    {"fence", "true"},
-                      {"idle-timeout", "5m"}};
+  const Options typed{{"name", "größe"},
+                      {"gpus", "2"},
+                      {"gpu-ids", "0, GPU-ab,0"},
+                      {"vram", "1.5G"},
+                      {"cpus", "0"},
+                      {"use-busy-gpus", "true"},
+                      {"mem", "16GB"},
+                      {"time", "1:30:00"},
+                      {"retries", "0"},
+                      {"priority", "-3"},
+                      {"after", "4,3"},
+                      {"fence", "true"},
+                      {"idle-timeout", "5m"},
+                      {"after-any", "5"},
+                      {"queue", "Long"},
+                      {"preemptible", "true"},
+                      {"warn-signal", "sigusr1@1m"},
+                      {"snapshot", "true"},
+                      {"image", "torch:2"},
+                      {"mount", "/a,/b:/c:ro"},
+                      {"engine-arg", "--cap-add=A,B\n--init"},
+                      {"shm-size", "2G"}};
   const Request expected{.name = "größe",
                          .needs = {2, {"0", "GPU-ab"}, {Vram::Kind::size, 1536_MiB}, true, 0, 16_GiB},
                          .time = 90min,
                          .retries = 0,
                          .priority = -3,
                          .after = {JobId{4}, JobId{3}},
+                         .after_any = {JobId{5}},
                          .fence = true,
-                         .idle_timeout = 5min};
+                         .idle_timeout = 5min,
+                         .queue = "long",
+                         .preemptible = true,
+                         .warn_signal = WarnSignal{SIGUSR1, 1min},
+                         .snapshot = true,
+                         .container = {"torch:2", {"/a", "/b:/c:ro"}, {"--cap-add=A,B", "--init"}, 2_GiB}};
   ASSERT_EQ(typed.size(), option_names().size());
   EXPECT_EQ(request_with(typed), expected);
   EXPECT_EQ(request_with(options_of(expected)), expected);
@@ -57,9 +80,22 @@ TEST(JobOptions, ARefusalNamesTheFlagAndTheMend) {
             "--gpus: '0.5' is not a whole number; for part of a card, set vram to 50%");
   EXPECT_EQ(refusal("priorty", "1"), "--priorty: there is no such job option; did you mean priority?");
   EXPECT_THAT(refusal("gpu_ids", "0,,1"), HasSubstr("--gpu-ids: '' is not a GPU"));
-  const Options bad{{"gpus", "-1"},   {"vram", "8"},    {"vram", "0G"},      {"vram", "101%"},
-                    {"vram", "nan%"}, {"time", "60"},   {"time", "0s"},      {"after", "s1"},
-                    {"name", " "},    {"name", "\xff"}, {"retries", "1001"}, {"use-busy-gpus", "yes"}};
+  const Options bad{{"gpus", "-1"},
+                    {"vram", "8"},
+                    {"vram", "0G"},
+                    {"vram", "101%"},
+                    {"vram", "nan%"},
+                    {"time", "60"},
+                    {"time", "0s"},
+                    {"after", "s1"},
+                    {"name", " "},
+                    {"name", "\xff"},
+                    {"retries", "1001"},
+                    {"use-busy-gpus", "yes"},
+                    {"queue", "a/b"},
+                    {"warn-signal", "USR1"},
+                    {"warn-signal", "KILL@1s"},
+                    {"warn-signal", "USR1@60"}};
   for (const auto& [key, text] : bad) EXPECT_THAT(refusal(key, text), HasSubstr("--" + key + ": ")) << text;
 }
 
