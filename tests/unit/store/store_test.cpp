@@ -28,6 +28,7 @@ Job full_job() {
                       0,
                       -2,
                       {JobId{4}},
+                      {JobId{5}},
                       true,
                       5min},
           .trial = Trial{SweepId{3},
