@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "core/leases.hpp"
 
 namespace gpuherd::core {
 namespace {
@@ -101,7 +102,7 @@ bool is_past_its_share(const Job& job, const Watch::CardLog& log) {
          log.latest->used > log.grant.reserved + overrun_slack;
 }
 
-/// The jobs that can no longer get all that they were promised.
+/// The jobs and the other accounts that can no longer get all that they were promised.
 std::vector<std::string> victims_of(const Tenant& offender, const Card& card) {
   Bytes promised = card.foreign.memory;
   std::vector<std::string> victims;
@@ -109,6 +110,12 @@ std::vector<std::string> victims_of(const Tenant& offender, const Card& card) {
     promised += std::max(tenant.reserved, tenant.used.value_or(Bytes{}));
     if (tenant.job != offender.job && tenant.used < tenant.reserved)
       victims.push_back(strfmt("job {}", tenant.job));
+  }
+  // A lease with no stated size is here only for the moment until its party steps back.
+  const std::vector<Lease>& leases = card.foreign.leases;
+  if (card.foreign.promised > Bytes{} && std::ranges::all_of(leases, &Lease::stated)) {
+    promised += card.foreign.promised;
+    for (std::string& owner : owners_of(leases)) victims.push_back(std::move(owner));
   }
   if (!card.reading->capacity || promised <= *card.reading->capacity) victims.clear();
   return victims;

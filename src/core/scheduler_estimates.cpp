@@ -12,7 +12,8 @@ std::optional<int> load_on(const Card& card, JobId job) {
   const Tenant* tenant = card.tenant(job);
   if (tenant == nullptr) return std::nullopt;
   if (tenant->load) return std::min(*tenant->load, 100);
-  if (card.tenants.size() > 1 || card.foreign.load || !card.reading->utilization) return std::nullopt;
+  const bool has_company = card.tenants.size() > 1 || !card.foreign.leases.empty() || card.foreign.load;
+  if (has_company || !card.reading->utilization) return std::nullopt;
   return tenant->may_be_open ? card.reading->utilization : 0;
 }
 

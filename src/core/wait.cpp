@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
@@ -115,11 +116,30 @@ std::string wanted(const wait::Gpus& wait) {
   return wait.vram.kind == Vram::Kind::size ? share : share + " of a GPU";
 }
 
+bool is_anothers(const Rejection& rejection) {
+  return std::holds_alternative<card::Leased>(rejection) || std::holds_alternative<card::Owed>(rejection);
+}
+
+/// One clause for all the cards of which the same is true: "GPUs 0 and 1 are held by ada".
+std::vector<std::string> clauses_on_others(const wait::Gpus& wait) {
+  std::map<std::string, std::vector<Label>> cards_that;
+  for (const auto& [label, rejection] : wait.rejections) {
+    if (is_anothers(rejection)) cards_that[predicate(rejection)].push_back(label);
+  }
+  std::vector<std::string> clauses;
+  for (const auto& [is_so, cards] : cards_that) {
+    const std::string verb_phrase = cards.size() == 1 ? is_so : "are" + is_so.substr(is_so.find(' '));
+    clauses.push_back(strfmt("{} {}", named("GPU", cards), verb_phrase));
+  }
+  return clauses;
+}
+
 std::string gpus_message(const wait::Gpus& wait) {
   std::vector<Label> held_cards;
   std::vector<JobId> holders;
-  std::vector<std::string> clauses;
+  std::vector<std::string> clauses = clauses_on_others(wait);
   for (const auto& [label, rejection] : wait.rejections) {
+    if (is_anothers(rejection)) continue;
     const auto* held = std::get_if<card::Held>(&rejection);
     if (held == nullptr) {
       clauses.push_back(strfmt("GPU {} {}", label, predicate(rejection)));

@@ -70,7 +70,7 @@ void Watch::observe(const Resources& resources, Duration idle_after, Instant now
 }
 
 void Watch::observe_memory(const Card& card, const Tenant& tenant, Instant now) {
-  has_gaps_ |= tenant.may_be_open && !tenant.used && card.tenants.size() > 1;
+  has_gaps_ |= tenant.may_be_open && !tenant.used && card.tenants.size() + card.foreign.leases.size() > 1;
   peak_ = std::max(peak_, tenant.used);
   if (peak_ <= scaled(level_, level_within)) return;
   level_ = *peak_;
@@ -82,7 +82,7 @@ void Watch::observe_load(const Card& card, CardLog& log, Duration idle_after, In
   const std::optional<int> card_load = card.reading->utilization;
   // The card's load is the most that one job's can be.
   const std::optional<int> load = !tenant.may_be_open ? 0 : tenant.load ? tenant.load : card_load;
-  const bool alone = card.tenants.size() == 1 && !card.foreign.load;
+  const bool alone = card.tenants.size() == 1 && card.foreign.leases.empty() && !card.foreign.load;
   if (load != 0 || (alone && tenant.may_be_open && card_load > 0)) last_work_ = age(now);
   if (alone && tenant.may_be_open && card_load) {
     solo_load_sum_ += *card_load;

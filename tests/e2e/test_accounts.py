@@ -12,7 +12,7 @@ import pytest
 import sweeps
 from accounts import server  # noqa: F401
 from cards import CONTEXT, failed_allocations, gpus, occupy, until_card, uuid_of, why_waiting
-from harness import GIB, Herd, alive, kill, needs_root, wait_until
+from harness import GIB, HOLD, Herd, alive, kill, needs_root, wait_until
 from playwright.sync_api import expect
 from test_top import tmux  # noqa: F401
 
@@ -183,6 +183,24 @@ def test_a_daemon_that_is_stopped_or_hangs_keeps_its_running_jobs_cards_and_no_o
     with frozen(ada.daemon_pid()):
         gate.open()
         bob("run", "true")
+
+
+def test_the_watchdog_ends_a_job_that_cuts_into_a_colleagues_reservation(herd, neighbour):
+    herd.cards("24G")
+    herd.env["GPUHERD_CAP"] = "off"
+    occupy(neighbour, herd.gate(), "--vram", "12G")
+    job = herd.until(herd.submit("--vram", "8G", "--", *HOLD, "14G", "--until", herd.gate().path), "failed")
+    assert job["verdict"] == "over-cap"
+    assert f"reserved for {gpus(herd)[0]['colleagues'][0]['owner']}" in job["message"]
+
+
+def test_a_sweep_that_keeps_the_card_packed_lets_it_drain_for_a_colleague(herd, neighbour):
+    herd.cards("24G")
+    script = "sleep ${params.x}; echo score=1"
+    sweeps.start(herd, sweeps.native(herd, script, resources={"vram": "6G"}), "--trials", 500)
+    sweeps.until_counts(herd, "s1", running=4)
+    neighbour("run", "true")
+    assert herd.show("s1")["counts"]["succeeded"] < 250
 
 
 def test_equals_take_turns_on_one_card_without_waiting_for_a_reading(herd, neighbour):

@@ -116,6 +116,15 @@ TEST_F(WithColleagues, AJobClaimsOnlyWhatItCouldUseAndOnlyIfNothingElseHoldsItBa
   EXPECT_EQ(want({.gpus = 1, .cpus = 9}), std::nullopt);
 }
 
+TEST_F(WithColleagues, AReasonNamesEachOwnerOnce) {
+  for (const int card : {0, 2}) holds("ada", card);
+  we_hold(1);
+  waits("bob");
+  EXPECT_EQ(message_of(std::get<Wait>(place(read(), {.gpus = 1}))),
+            "needs a whole GPU; GPU 1 is held by job 1; GPUs 0 and 2 are held by ada; "
+            "GPU 3 is left for bob, who waits too and holds fewer GPUs");
+}
+
 TEST_F(WithColleagues, ALeaseCountsAsTheLargerOfItsReservationAndItsOwnProcesses) {
   holds("ada", 0, 10_GiB, 7);
   lists(0, {.pid = 9, .memory = 8_GiB, .utilization = 99, .other_account = true, .name = "train", .mark = 7});
