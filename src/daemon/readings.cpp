@@ -1,7 +1,5 @@
 #include "daemon/readings.hpp"
 
-#include <unistd.h>
-
 namespace gpuherd::daemon {
 namespace {
 
@@ -15,8 +13,6 @@ core::DriverState translate(gpu::DriverState state) {
 }
 
 core::GpuProcess translate(const gpu::Process& process, const exec::Executor& executor) {
-  // Anyone can put on any mark. A job's processes change account only if root runs it.
-  const bool may_be_ours = process.mark && (process.own_account || ::geteuid() == 0);
   return {.pid = process.pid,
           .memory = process.memory,
           .utilization = process.utilization,
@@ -25,7 +21,7 @@ core::GpuProcess translate(const gpu::Process& process, const exec::Executor& ex
           .other_account = process.visible && !process.own_account,
           .owner = process.owner,
           .name = process.name,
-          .job = may_be_ours ? executor.job_wearing(*process.mark) : std::nullopt,
+          .job = process.mark ? executor.job_wearing(*process.mark) : std::nullopt,
           .mark = process.mark ? std::optional(static_cast<std::uint64_t>(*process.mark)) : std::nullopt};
 }
 

@@ -42,14 +42,6 @@ Bytes size_field(std::string_view text, std::string_view key) {
   return size ? *size : Bytes{};
 }
 
-/// `prlimit` tells nothing of another account's process, but /proc shows everyone its limits.
-std::optional<Mark> mark_on_show(pid_t pid) {
-  const std::string limits = kernel_text(strfmt("/proc/{}/limits", pid));
-  const std::string_view soft_and_hard = field(limits, "Max file locks");
-  const std::optional<std::int64_t> soft = parse_integer(soft_and_hard.substr(0, soft_and_hard.find(' ')));
-  return soft ? std::optional(Mark{static_cast<std::uint64_t>(*soft)}) : std::nullopt;
-}
-
 bool has_card_on_bus() {
   constexpr std::string_view nvidia = "0x10de";
   constexpr std::string_view display_controller = "0x03";
@@ -130,7 +122,6 @@ void ProcessDirectory::describe(Process& process) {
     process.own_account = *real == ::getuid();
     process.owner = account_name(static_cast<uid_t>(*real));
   }
-  if (!process.mark && !process.own_account) process.mark = mark_on_show(process.pid);
 }
 
 const std::string& ProcessDirectory::account_name(uid_t account) {

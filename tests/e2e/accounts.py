@@ -14,6 +14,13 @@ NOBODY, NAMELESS = 65534, 61234
 SYSTEM_PYTHON = ["/usr/bin/python3", "-S"]
 
 
+def neighbour_of(herd):
+    """A second home of the same account on the same cards, which is a party of its own."""
+    other = Herd(herd.folder / "other")
+    other.env |= {name: herd.env[name] for name in ("GPUHERD_SIM_STATE", "GPUHERD_LEDGER")}
+    return other
+
+
 class Account(Herd):
     """A herd whose commands run under `uid`. Its home's last component is the same as every other's."""
 

@@ -10,9 +10,9 @@ import struct
 
 import pytest
 import sweeps
-from accounts import server  # noqa: F401
+from accounts import neighbour_of, server  # noqa: F401
 from cards import CONTEXT, failed_allocations, gpus, occupy, until_card, uuid_of, why_waiting
-from harness import GIB, HOLD, Herd, alive, kill, needs_root, wait_until
+from harness import GIB, HOLD, alive, kill, needs_root, wait_until
 from playwright.sync_api import expect
 from test_top import tmux  # noqa: F401
 
@@ -44,9 +44,7 @@ def frozen(pid):
 
 @pytest.fixture
 def neighbour(herd):
-    """A second home of the same account, which is a party of its own."""
-    other = Herd(herd.folder / "other")
-    other.env |= {name: herd.env[name] for name in ("GPUHERD_SIM_STATE", "GPUHERD_LEDGER")}
+    other = neighbour_of(herd)
     yield other
     other.close()
 

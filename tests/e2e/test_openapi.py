@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 import openapi_spec_validator
 import pytest
 import wire
-from cards import foreign, gpus
+from accounts import neighbour_of
+from cards import foreign, gpus, hold, why_waiting
 from checkout import make_checkout
 from harness import HOLD, ROOT, wait_until
 from openapi import DOCUMENT, OPERATIONS, Client
@@ -21,6 +22,7 @@ LEFT_EMPTY = {
     "Daemon.storage_error",
     "Overview.storage_error",
     "Driver.message",
+    "Ledger.fault",
     "Card.parent_uuid",
     "Sweep.sharing",
     "Board.gpu_seconds.saved_by_sharing",
@@ -109,6 +111,13 @@ def fill_cards(herd, api):
     return training, api("POST", "/v1/jobs", body=body)["ids"][0]
 
 
+def meet_a_colleague(herd, api):
+    with contextlib.closing(neighbour_of(herd)) as other:
+        hold(other, other.gate(), "1G", "--vram", "2G")
+        why_waiting(other, other.submit("--vram", "18G", "true"))
+        api("GET", "/v1/gpus")
+
+
 def freeze_and_clean(herd, api):
     folder = make_checkout(herd, {"write.sh": "echo 1 >model.pt; echo score=1"})
     body = wire.submission(herd, ["sh", "write.sh"], snapshot="true", gpus="0")
@@ -141,6 +150,7 @@ def test_every_operation_answers_as_documented(herd, api):
     herd("run", "--gpus", 0, "--", "sh", "-c", "kill -SEGV $$", status=None)
     run_sweeps(herd)
     training, waiting = fill_cards(herd, api)
+    meet_a_colleague(herd, api)
 
     search = api("GET", "/v1/sweeps/{id}/points", "s2")["search"]
     spec = {
