@@ -8,10 +8,10 @@ import signal
 
 import pytest
 from cards import refusal, uuid_of, why_waiting
-from engines import IMAGE
+from engines import IMAGE, program
 from harness import GIB, HOLD, ROOT, alive, kill, proc, stat_of, wait_until
 from shell import CTRL_C, PROMPT, Shell
-from sweeps import choice, native, nni_config
+from sweeps import choice, native, nni_config, write
 
 DEVICES = 'echo /dev/nvidia* "$CUDA_VISIBLE_DEVICES" $NVIDIA_VISIBLE_DEVICES'
 UNTIL_GO = "until [ -e go ]; do sleep 0.1; done"
@@ -97,6 +97,19 @@ def test_a_container_has_the_jobs_folders_and_variables_but_not_the_hosts(pod):
     pod("wait", job)
     assert "rows" in pod.execute(["sh", "-c", pod("replay", job, "--print").stdout]).stdout
     assert pod.containers() == []
+
+
+def test_a_snapshot_and_the_data_that_it_links_to_are_mounted(pod):
+    for name, text in {"train": "cat data/set", ".gitignore": "data\n", "data/set": "rows\n"}.items():
+        write(pod, name, text)
+    pod.execute(["git", "init", "--quiet"])
+    gate = pod.gate()
+    before = pod.submit("--", *gate.command)
+    job = submit(pod, "sh train", "--snapshot", "--after", before)
+    write(pod, "train", "echo changed")
+    gate.open()
+    pod("wait", job)
+    assert pod.logs(job) == "rows\n"
 
 
 def test_verdicts_tell_the_engines_failures_from_the_jobs(pod):
@@ -281,6 +294,15 @@ def test_docker_is_asked_for_exactly_the_jobs_cards(herd, docker_socket, cards):
 def test_without_an_engine_a_job_is_not_started(herd):
     job = herd.until(herd.submit("--image", "img", "--", "true", env={"PATH": "/nowhere"}), "failed")
     assert (job["verdict"], "neither is on PATH" in job["message"]) == ("not-started", True)
+
+
+def test_an_engine_that_is_not_running_holds_no_card(herd):
+    herd.cards("24G")
+    herd.env["GPUHERD_CONTAINER_ENGINE"] = program("docker")
+    job = herd.until(herd.submit("--image", "img", "--", "true"), "failed")
+    assert (job["verdict"], job["notes"]) == ("not-started", [])
+    assert "Docker could not start the image img" in job["message"]
+    herd("run", "--", "true")
 
 
 def test_options_that_cannot_work_are_refused(herd):

@@ -8,6 +8,7 @@
 namespace gpuherd::container {
 namespace {
 
+using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
