@@ -48,7 +48,7 @@ void describe_snapshot(Sheet& sheet, const Json& work) {
 
 void announce_snapshot(const Json& answer) {
   if (const std::optional<core::Snapshot> snapshot = snapshot_of(answer))
-    say(strfmt("the code is frozen in {}; new files go there too, unless their folder is ignored",
+    say(strfmt("the code is frozen in {}; new files go there too, except in ignored folders that exist now",
                snapshot->folder));
 }
 

@@ -14,6 +14,7 @@
 #include "cli/operands.hpp"
 #include "cli/queries.hpp"
 #include "cli/submission.hpp"
+#include "cli/unfrozen.hpp"
 #include "core/array.hpp"
 
 namespace gpuherd::cli {
@@ -64,6 +65,7 @@ Result<int> submit(const Arguments& arguments) {
   const Json answer = GPUHERD_TRY(client.post("/v1/jobs", body));
   const Json& ids = answer.at("ids");
   if (!arguments.json()) announce_snapshot(answer);
+  warn_of_unfrozen_script(answer, commands.front());
   warn_of_exposure(arguments);
 
   const Status printed = print_queued(client, ids, arguments);

@@ -17,6 +17,7 @@
 #include "cli/submission.hpp"
 #include "cli/sweep_plan.hpp"
 #include "cli/sweep_view.hpp"
+#include "cli/unfrozen.hpp"
 #include "cli/wording.hpp"
 #include "core/spec_json.hpp"
 
@@ -95,6 +96,7 @@ Result<int> sweep(const Arguments& arguments) {
   const Json answer = GPUHERD_TRY(client.post("/v1/sweeps", body));
   const Json& id = answer.at("ids").at(0);
   if (!arguments.json()) announce_snapshot(answer);
+  warn_of_unfrozen_script(answer, plan.spec.command);
   if (arguments.has("detach")) {
     return done(arguments.json() ? print_json(GPUHERD_TRY(client.get(route_of(id))))
                                  : print(id_text(id) + '\n'));

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -19,6 +20,9 @@ namespace gpuherd::code {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// A checkout in a folder that holds more, as /tmp may, gets no links to its neighbours.
+constexpr std::size_t max_neighbours = 1'000;
 
 Status copy_file(const std::string& from, const std::string& to) {
   struct stat facts{};
@@ -61,10 +65,42 @@ Status copy_items(const Inventory& inventory, const std::string& top, const std:
   return {};
 }
 
+/// Lets a path such as `../datasets` lead where it does from the checkout. Hidden names are left out, since
+/// the manifest has one, and a `.git` there would claim the snapshot.
+Status link_neighbours(const fs::path& top, const fs::path& draft) {
+  std::vector<fs::path> neighbours;
+  std::error_code unlisted;
+  for (fs::directory_iterator at(top.parent_path(), unlisted), end; !unlisted && at != end;
+       at.increment(unlisted)) {
+    if (at->path() != top && !at->path().filename().native().starts_with('.')) neighbours.push_back(*at);
+    if (neighbours.size() > max_neighbours) return {};
+  }
+  for (const fs::path& neighbour : neighbours) {
+    const std::string link = draft / neighbour.filename();
+    if (::symlink(neighbour.c_str(), link.c_str()) != 0) return os_failure("cannot create {}", link);
+  }
+  return {};
+}
+
+/// Git would call the links to data untracked, since a pattern such as `data/` matches only a folder.
+std::string patterns_for_data(const Inventory& inventory) {
+  std::string patterns;
+  for (const auto& [path, item] : inventory) {
+    if (item.kind != Item::Kind::data || path.find('\n') != std::string::npos) continue;
+    patterns += '/';
+    for (const char letter : path) {
+      if (std::string_view("\\*?[ ").find(letter) != std::string_view::npos) patterns += '\\';
+      patterns += letter;
+    }
+    patterns += '\n';
+  }
+  return patterns;
+}
+
 /// Scripts ask git for their commit. This repository stays at the frozen one, and borrows the real one's
 /// objects.
 Status add_repository(const std::string& draft, const std::string& top, const std::string& commit,
-                      const Git& git) {
+                      const Inventory& inventory, const Git& git) {
   const auto real = [&](const char* part) -> Result<std::string> {
     const std::string path = GPUHERD_TRY(git.run(top, {"rev-parse", "--git-path", part}));
     return (fs::path(top) / trim(path)).string();
@@ -73,6 +109,8 @@ Status add_repository(const std::string& draft, const std::string& top, const st
   const std::string own = draft + "/.git";
   GPUHERD_TRY(make_folders(own + "/refs"));
   GPUHERD_TRY(make_folders(own + "/objects/info"));
+  GPUHERD_TRY(make_folders(own + "/info"));
+  GPUHERD_TRY(write_file(own + "/info/exclude", patterns_for_data(inventory)));
   GPUHERD_TRY(write_file(own + "/HEAD", commit + '\n'));
   GPUHERD_TRY(write_file(own + "/objects/info/alternates", GPUHERD_TRY(real("objects")) + '\n'));
   if (commit.size() > sha1_digits) {
@@ -114,8 +152,9 @@ Status fill(const std::string& place, const std::string& top, const core::Snapsh
   const std::string draft = strfmt("{}{}", place, draft_suffix);
   const std::string draft_tree = draft + snapshot.tree.substr(place.size());
   GPUHERD_TRY(copy_items(inventory, top, draft_tree, snapshot.tree));
+  if (fs::path(top).has_filename()) GPUHERD_TRY(link_neighbours(top, draft));
   if (snapshot.version && !snapshot.version->commit.empty())
-    GPUHERD_TRY(add_repository(draft_tree, top, snapshot.version->commit, git));
+    GPUHERD_TRY(add_repository(draft_tree, top, snapshot.version->commit, inventory, git));
   return seal(draft, place);
 }
 

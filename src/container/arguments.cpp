@@ -53,6 +53,8 @@ Result<Mount> parse_mount(std::string_view text) {
     return bad_input("'{}' is not like /data, /data:ro or /data:/inside; --engine-arg takes any other mount",
                      printable(text));
   }
+  if (parts[0].starts_with('~'))
+    return bad_input("no shell has expanded the ~ in '{}'; give the whole path", printable(text));
   return Mount{std::string(parts[0]), parts.size() == 2 ? std::string(parts[1]) : "", read_only};
 }
 

@@ -17,8 +17,17 @@ std::string csv_field(std::string_view text) {
   return field + '"';
 }
 
-std::string_view without_last_slash(std::string_view path) {
-  return path.substr(0, path.find_last_not_of('/') + 1);
+/// The same for all spellings of a path in a container, and empty for the root.
+std::string place_named(std::string_view path) {
+  std::vector<std::string> names;
+  for (const std::string_view name : split(path, '/')) {
+    if (name == "..") {
+      if (!names.empty()) names.pop_back();
+    } else if (!name.empty() && name != ".") {
+      names.emplace_back(name);
+    }
+  }
+  return join(names, "/");
 }
 
 class Builder {
@@ -101,13 +110,12 @@ class Builder {
     // An engine refuses two mounts in one place, and any at the root.
     std::set<std::string, std::less<>> taken{""};
     for (const std::string_view volume : values_of(spec_.arguments, {"--volume", "-v"})) {
-      if (const auto parts = split(volume, ':'); parts.size() > 1)
-        taken.emplace(without_last_slash(parts[1]));
+      if (const auto parts = split(volume, ':'); parts.size() > 1) taken.emplace(place_named(parts[1]));
     }
     const auto add_mount = [&](Mount mount) {
       if (!mount.source.starts_with('/')) mount.source = strfmt("{}/{}", run_.folder, mount.source);
       if (mount.target.empty()) mount.target = mount.source;
-      if (!taken.emplace(without_last_slash(mount.target)).second) return;
+      if (!taken.emplace(place_named(mount.target)).second) return;
       // Unlike --volume, this takes any path, and does not have Docker create a missing one as root.
       add("--mount=type=bind,{},{}{}", csv_field("source=" + mount.source),
           csv_field("target=" + mount.target), mount.read_only ? ",readonly" : "");

@@ -8,6 +8,7 @@ import signal
 
 import pytest
 from cards import refusal, uuid_of, why_waiting
+from checkout import make_checkout, put
 from engines import IMAGE, program
 from harness import GIB, HOLD, ROOT, alive, kill, proc, stat_of, wait_until
 from shell import CTRL_C, PROMPT, Shell
@@ -110,6 +111,26 @@ def test_a_snapshot_and_the_data_that_it_links_to_are_mounted(pod):
     gate.open()
     pod("wait", job)
     assert pod.logs(job) == "rows\n"
+
+
+def test_mounts_give_a_snapshots_code_and_the_data_around_it(pod):
+    folder = make_checkout(pod, {"src/code": "frozen\n", ".gitignore": "later/\n"})
+    put(pod.work, {"near/set": "near\n", "next/set": "next\n"})
+    mounts = f"{folder}:/app,{folder}/src:/src:ro,{folder}/later:/later,../near,{pod.work}/next"
+    script = "cat /app/src/code /src/code /later/set ../near/set ../next/set"
+    gate = pod.gate()
+    before = pod.submit("--", *gate.command)
+    job = submit(pod, script, "--snapshot", "--after", before, "--mount", mounts, cwd=folder)
+    put(folder, {"src/code": "edited\n", "later/set": "later\n"})
+    gate.open()
+    pod("wait", job, status=None)
+    assert pod.logs(job) == "frozen\nfrozen\nlater\nnear\nnext\n"
+
+
+def test_the_jobs_own_folder_can_be_mounted_read_only(pod):
+    job = submit(pod, "echo no > made", "--mount", ".:ro")
+    pod("wait", job, status=1)
+    assert "Read-only" in pod.logs(job)
 
 
 def test_verdicts_tell_the_engines_failures_from_the_jobs(pod):
@@ -308,5 +329,6 @@ def test_an_engine_that_is_not_running_holds_no_card(herd):
 def test_options_that_cannot_work_are_refused(herd):
     assert "give --image too" in refusal(herd, "--mount", "/data")
     assert "is not like /data" in refusal(herd, "--image", "img", "--mount", "/data:inside")
+    assert "give the whole path" in refusal(herd, "--image", "img", "--mount=~/data")
     assert "leave out --rm" in refusal(herd, "--image", "img", "--engine-arg=--rm")
     assert "is not an image's name" in refusal(herd, "--image", "img --privileged")

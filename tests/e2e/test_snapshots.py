@@ -92,6 +92,31 @@ def test_absolute_paths_lead_to_frozen_code_but_outputs_stay_where_they_were_sen
     assert herd.show(direct)["command"][1] == str(link / "train.py")
 
 
+def test_what_lies_beside_the_checkout_is_reached_and_never_cleaned(herd):
+    folder = make_checkout(herd, {"a": ""})
+    put(herd.work, {"datasets/set": "rows\n"})
+    said = herd("run", "--snapshot", "--", "sh", "-c", "cat ../datasets/set; : >../datasets/made", cwd=folder)
+    assert said.stdout == "rows\n"
+    herd("clean", *EVERYTHING, "--yes")
+    assert sorted(os.listdir(herd.work / "datasets")) == ["made", "set"] and snapshots(herd) == []
+
+
+def test_git_finds_the_snapshot_of_a_clean_checkout_clean(herd):
+    folder = make_checkout(herd, {".gitignore": "data*/\n"})
+    put(folder, {"data/set": "", "data [2] /set": ""})
+    assert herd("run", "--snapshot", "--", "git", "status", "--short", cwd=folder).stdout == ""
+
+
+def test_a_script_that_is_only_linked_draws_a_warning(herd):
+    folder = make_checkout(herd, {".gitignore": "scratch/\n", "train.sh": ""})
+    put(folder, {"scratch/try.sh": ""})
+    linked, copied = (
+        herd("submit", "--snapshot", "--", "sh", script, cwd=folder).stderr
+        for script in ("scratch/try.sh", "train.sh")
+    )
+    assert "scratch/try.sh is ignored" in linked and "not frozen" not in copied
+
+
 def test_a_sweep_or_a_batch_is_frozen_once(herd):
     gate = herd.gate()
     folder = make_checkout(herd, {"train.sh": f"{gate.shell}; echo score=1"})
