@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "core/leases.hpp"
 #include "core/placement.hpp"
@@ -125,6 +126,16 @@ bool is_barred(const Wait& wait, Label label) {
          });
 }
 
+/// With no other party, and once the driver has freed the memory of the jobs that have ended.
+bool would_start_alone(Resources resources, const Demand& demand) {
+  resources.ledger = nullptr;
+  for (Card& card : resources.cards) {
+    card.foreign = without_leases(std::move(card.foreign));
+    card.foreign.memory -= std::exchange(card.foreign.releasing, {});
+  }
+  return !std::holds_alternative<Wait>(place(resources, demand));
+}
+
 }  // namespace
 
 OwedCards owed_cards(const Resources& resources) {
@@ -151,10 +162,9 @@ OwedCards owed_cards(const Resources& resources) {
 std::optional<Want> want_of(const Resources& resources, const Demand& demand, const Wait& wait) {
   if (demand.gpus == 0 || !holds_any<wait::Gpus, wait::KeepFree, wait::Starting, wait::Preempting>(wait))
     return std::nullopt;
-  Resources alone = resources;
-  alone.ledger = nullptr;
-  for (Card& card : alone.cards) card.foreign = without_leases(std::move(card.foreign));
-  if (std::holds_alternative<Wait>(place(alone, demand))) return std::nullopt;
+  // A job that others give way to is known to start once they have. With no claim it would lose their cards,
+  // and stop more of them.
+  if (!holds_any<wait::Preempting>(wait) && !would_start_alone(resources, demand)) return std::nullopt;
 
   // The cards that our own jobs hold are named too, or one that we free would go to whoever saw it first.
   Want want;
