@@ -34,7 +34,11 @@ std::vector<std::string> terms_of(const Json& job) {
 void add_distinctions(Json& views) {
   std::vector<core::Namesake> jobs;
   jobs.reserve(views.size());
-  for (const Json& view : views) jobs.push_back({view.at("name").get<std::string>(), terms_of(view)});
+  for (const Json& view : views) {
+    // A trial has parameters where a job has arguments, so neither is a namesake of the other.
+    const std::string kind = view.at("params").is_object() ? "trial " : "job ";
+    jobs.push_back({kind + view.at("name").get<std::string>(), terms_of(view)});
+  }
   for (std::size_t at = 0; const std::string& text : core::distinctions(jobs)) {
     Json& view = views[at++];
     const std::optional<int> index = optional_member<int>(view, "array_index");

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -69,9 +70,16 @@ Check check_driver(const Json& answer) {
             "Get `nvidia-smi` to work again. Jobs that need a GPU wait until the driver answers."};
   }
   const std::string release = text_at(driver, "version");
+  std::set<int> cards;
+  int instances = 0;
+  for (const Json& device : answer.at("gpus")) {
+    cards.insert(device.at("index").get<int>());
+    if (!text_at(device, "parent_uuid").empty()) ++instances;
+  }
   return {"driver", ok,
-          strfmt("The driver{} lists {}.", release.empty() ? "" : " " + release,
-                 counted(std::ssize(answer.at("gpus")), "GPU"))};
+          strfmt("The driver{} lists {}{}.", release.empty() ? "" : " " + release,
+                 counted(std::ssize(cards), "GPU"),
+                 instances == 0 ? "" : ", with " + counted(instances, "MIG instance"))};
 }
 
 std::optional<Check> check_card(const Json& card) {

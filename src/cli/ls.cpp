@@ -44,8 +44,21 @@ std::string table_text(const Table& table) {
   return text;
 }
 
+/// For an empty list only, since a queue that was removed still has its ended jobs.
+Status check_queue_exists(const api::Client& client, const Arguments& arguments) {
+  const std::optional<std::string> typed = arguments.value("queue");
+  if (!typed) return {};
+  const Json known = GPUHERD_TRY(client.get("/v1/queues"));
+  core::Queues queues;
+  for (const Json& queue : known) queues.by_name.try_emplace(text_at(queue, "name"));
+  const std::string name = GPUHERD_TRY(core::queue_name(*typed));
+  GPUHERD_TRY(core::existing_queue(queues, name));
+  return {};
+}
+
 Status list_jobs(const api::Client& client, const Arguments& arguments) {
   const Json answer = GPUHERD_TRY(client.get(GPUHERD_TRY(jobs_route(arguments))));
+  if (answer.at("jobs").empty()) GPUHERD_TRY(check_queue_exists(client, arguments));
   if (arguments.json()) return print_json(answer.at("jobs"));
   std::string text = table_text(job_table(answer.at("jobs"), wall_now()));
   if (const int omitted = answer.at("omitted_waiting").get<int>(); omitted > 0) {
@@ -68,6 +81,7 @@ Status list_sweeps(const api::Client& client, const Arguments& arguments) {
       return sweep.at("options").value("queue", std::string(core::default_queue)) != queue;
     });
   }
+  if (sweeps.empty()) GPUHERD_TRY(check_queue_exists(client, arguments));
   return arguments.json() ? print_json(sweeps) : print(table_text(sweep_table(sweeps)));
 }
 

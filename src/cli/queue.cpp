@@ -6,6 +6,7 @@
 #include "api/client.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "cli/colleagues.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
@@ -108,16 +109,33 @@ std::string targets_text(const Json& answer) {
   return listed(parts);
 }
 
+/// A line for each drained card that another account holds, since whoever drains one expects it to empty.
+std::string holders_text(const Json& answer, const Json& cards) {
+  const std::string drained = cards_text(answer);
+  const std::vector<std::string_view> labels = split(drained, ',');
+  std::string text;
+  for (const Json& card : cards) {
+    const std::vector<std::string> holders = holdings_on(card);
+    if (holders.empty() || std::ranges::count(labels, label_of(card)) == 0) continue;
+    text += strfmt("GPU {} is still held by {}: a drain binds only your own jobs.\n", label_of(card),
+                   printable(listed(holders)));
+  }
+  return text;
+}
+
 Result<int> set_drained(const Arguments& arguments, bool drained) {
   const Json body{{"targets", items_of(arguments.operands)}};
-  const Json answer =
-      GPUHERD_TRY(GPUHERD_TRY(api::Client::open()).post(drained ? "/v1/drain" : "/v1/undrain", body));
+  const api::Client client = GPUHERD_TRY(api::Client::open());
+  const Json answer = GPUHERD_TRY(client.post(drained ? "/v1/drain" : "/v1/undrain", body));
   if (arguments.json()) return done(print_json(answer));
   if (!drained) return done(print(strfmt("Put {} back in service.\n", targets_text(answer))));
   const Json& jobs = answer.at("jobs");
-  return done(print(jobs.empty() ? strfmt("Drained {}. No job runs there.\n", targets_text(answer))
-                                 : strfmt("Draining {}. No job starts there, and {} may finish.\n",
-                                          targets_text(answer), ids_text(jobs))));
+  std::string text = jobs.empty() ? strfmt("Drained {}. No job of yours runs there.\n", targets_text(answer))
+                                  : strfmt("Draining {}. No job starts there, and {} may finish.\n",
+                                           targets_text(answer), ids_text(jobs));
+  if (!answer.at("gpus").empty())
+    text += holders_text(answer, GPUHERD_TRY(client.get("/v1/gpus")).at("gpus"));
+  return done(print(text));
 }
 
 std::vector<Flag> queue_flags() {

@@ -35,7 +35,8 @@ struct Ending {
 void explain_wait(const Json& job, std::string& told) {
   const std::string reason = text_at(job.at("waiting"), "reason");
   if (reason == "starting" || reason == std::exchange(told, reason) || reason.empty()) return;
-  say(strfmt("{} waits: {}", id_phrase(job.at("id")), text_at(job.at("waiting"), "message")));
+  const std::string message = text_at(job.at("waiting"), "message");
+  say(strfmt("{} {}{}", id_phrase(job.at("id")), message.starts_with("waits ") ? "" : "waits: ", message));
 }
 
 Result<Ending> cancel(const api::Client& client, const Json& id, int interrupt) {

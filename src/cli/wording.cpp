@@ -174,7 +174,10 @@ std::string pasteable_command(const Json& command) {
 std::optional<Duration> running_time(const Json& run, Time now) {
   const std::optional<Time> start = parse_time(text_at(run, "started_at"));
   if (!start) return std::nullopt;
-  return parse_time(text_at(run, "ended_at")).value_or(now) - *start;
+  // A job that is cancelled while it waits to run again ends later than its last attempt.
+  const Json& last =
+      run.contains("attempts") && !run.at("attempts").empty() ? run.at("attempts").back() : run;
+  return parse_time(text_at(last, "ended_at")).value_or(now) - *start;
 }
 
 std::string outcome_text(const Json& object) {

@@ -1,6 +1,7 @@
 #include "core/admission.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/text.hpp"
@@ -22,6 +23,13 @@ Cards cards_named(std::string_view id, const Resources& resources) {
   return cards;
 }
 
+/// A card in MIG mode counts once.
+std::ptrdiff_t count_boards(const Resources& resources) {
+  std::set<int> indices;
+  for (const Card& card : resources.cards) indices.insert(card.reading->index);
+  return std::ssize(indices);
+}
+
 /// The UUID of the one thing that `id` means, of which `cards` are all that it names: a device, or the card
 /// whose MIG instances they are. Nothing if it could mean several.
 std::optional<std::string> uuid_meant(std::string_view id, const Cards& cards) {
@@ -40,7 +48,7 @@ Result<std::vector<std::string>> pin_ids(const std::vector<std::string>& ids, bo
     if (!uuid && inherited) break;
     if (cards.empty()) {
       return bad_input("--gpu-ids: there is no GPU {}; this machine has {}, which `gpuherd gpus` lists",
-                       printable(id), counted(std::ssize(resources.cards), "GPU"));
+                       printable(id), counted(count_boards(resources), "GPU"));
     }
     if (!uuid) return bad_input("--gpu-ids: {} matches several GPUs; give more of the UUID", printable(id));
     const std::string& name = is_uuid(*uuid) ? *uuid : id;
@@ -97,7 +105,7 @@ Status check_instances(Demand demand, const Resources& resources, std::string_vi
   if (wanted == 1 || whole >= wanted || instances == 0) return {};
   return bad_input(
       "the job needs {} GPUs, but {} {} and {}, and a process can use only one instance. Ask for "
-      "one with --gpus 1",
+      "fewer with --gpus",
       wanted, scope, counted(whole, "whole card"), counted(instances, "MIG instance"));
 }
 

@@ -39,6 +39,13 @@ Status take_defaults(Request& request, std::span<const std::string> own, const Q
   for (const auto& [key, text] : queue->defaults) {
     if (std::ranges::count(own, key) == 0) GPUHERD_TRY(set_option(request, key, text));
   }
+  const auto is_own = [&](std::string_view key) { return std::ranges::count(own, key) > 0; };
+  const bool wants_memory = is_own("vram") && request.needs.vram.shares();
+  if (request.needs.gpus == 0 && !is_own("gpus") && (wants_memory || is_own("gpu_ids"))) {
+    return bad_input(
+        "queue {} gives its jobs no GPU, so {} would do nothing. Add --gpus 1, or choose another queue",
+        queue_of(request), wants_memory ? "--vram" : "--gpu-ids");
+  }
   return {};
 }
 

@@ -116,15 +116,16 @@ std::string wanted(const wait::Gpus& wait) {
   return wait.vram.kind == Vram::Kind::size ? share : share + " of a GPU";
 }
 
-bool is_anothers(const Rejection& rejection) {
-  return std::holds_alternative<card::Leased>(rejection) || std::holds_alternative<card::Owed>(rejection);
+bool can_be_said_of_several(const Rejection& rejection) {
+  return std::holds_alternative<card::Leased>(rejection) || std::holds_alternative<card::Owed>(rejection) ||
+         std::holds_alternative<card::Drained>(rejection);
 }
 
 /// One clause for all the cards of which the same is true: "GPUs 0 and 1 are held by ada".
-std::vector<std::string> clauses_on_others(const wait::Gpus& wait) {
+std::vector<std::string> common_clauses(const wait::Gpus& wait) {
   std::map<std::string, std::vector<Label>> cards_that;
   for (const auto& [label, rejection] : wait.rejections) {
-    if (is_anothers(rejection)) cards_that[predicate(rejection)].push_back(label);
+    if (can_be_said_of_several(rejection)) cards_that[predicate(rejection)].push_back(label);
   }
   std::vector<std::string> clauses;
   for (const auto& [is_so, cards] : cards_that) {
@@ -137,9 +138,9 @@ std::vector<std::string> clauses_on_others(const wait::Gpus& wait) {
 std::string gpus_message(const wait::Gpus& wait) {
   std::vector<Label> held_cards;
   std::vector<JobId> holders;
-  std::vector<std::string> clauses = clauses_on_others(wait);
+  std::vector<std::string> clauses = common_clauses(wait);
   for (const auto& [label, rejection] : wait.rejections) {
-    if (is_anothers(rejection)) continue;
+    if (can_be_said_of_several(rejection)) continue;
     const auto* held = std::get_if<card::Held>(&rejection);
     if (held == nullptr) {
       clauses.push_back(strfmt("GPU {} {}", label, predicate(rejection)));

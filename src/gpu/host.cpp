@@ -126,7 +126,9 @@ void ProcessDirectory::describe(Process& process) {
 
 const std::string& ProcessDirectory::account_name(uid_t account) {
   const auto [entry, is_new] = account_names_.try_emplace(account);
-  if (const passwd* found = is_new ? ::getpwuid(account) : nullptr) entry->second = found->pw_name;
+  if (!is_new) return entry->second;
+  const passwd* found = ::getpwuid(account);
+  entry->second = found != nullptr ? found->pw_name : strfmt("uid {}", account);
   return entry->second;
 }
 

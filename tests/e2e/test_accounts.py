@@ -11,9 +11,10 @@ import struct
 import pytest
 import sweeps
 from accounts import neighbour_of, server  # noqa: F401
-from cards import CONTEXT, failed_allocations, gpus, occupy, until_card, uuid_of, why_waiting
+from cards import CONTEXT, failed_allocations, gpus, hold, occupy, until_card, uuid_of, why_waiting
 from harness import GIB, HOLD, alive, kill, needs_root, wait_until
 from playwright.sync_api import expect
+from test_preemption import PREEMPTIBLE, training
 from test_top import tmux  # noqa: F401
 
 # ruff: noqa: F811
@@ -100,6 +101,7 @@ def test_two_accounts_sweep_side_by_side_and_see_each_other_by_name_alone(server
         (colleague,) = card["colleagues"]
         assert (colleague["owner"], colleague["used_bytes"]) == (other.name, 6 * GIB + CONTEXT)
         assert (card["free_bytes"], card["jobs"], card["busy"]) == (0, [], False)
+        assert [process["owner"] for process in card["processes"]] == [other.name]
         assert f"held by {other.name}" in account("gpus").stdout
         assert "denied" in account.execute(["cat", other.show(1)["log"]], status=1).stderr
         assert account("ls", env={"GPUHERD_HOME": other.home}, status=1).stdout == ""
@@ -301,3 +303,40 @@ def test_top_and_the_portal_show_who_holds_what(herd, neighbour, tmux, portal):
     holders = portal.open().locator(".holders")
     expect(holders).to_contain_text(owner)
     expect(holders).to_contain_text("of 6")
+
+
+def test_the_room_that_a_job_has_had_cleared_is_kept_from_a_colleague_who_holds_more(herd, neighbour):
+    herd.cards("24G", "24G", "24G")
+    herd.env["GPUHERD_MAX_GPUS"] = "1"
+    occupy(neighbour, herd.gate(), "--gpus", 2)
+    saving = herd.gate()
+    training(herd, *PREEMPTIBLE, saves_after=saving.path)
+    rival = neighbour.submit("--", *herd.gate().command)
+    why_waiting(neighbour, rival)
+    urgent = herd.submit("--priority", 1, "--", *herd.gate().command)
+    herd.until_waiting(urgent, "preempting")
+    wait_until(lambda: neighbour.json("gpus")["ledger"]["waiting"], "a claim for the urgent job")
+
+    with frozen(herd.daemon_pid()):
+        saving.open()
+        until_told(neighbour, rival, "GPU 2 is left for")
+    assert herd.until(urgent, "running")["gpus"] == [2]
+
+
+def test_a_job_keeps_its_claim_while_the_driver_frees_the_card(herd, neighbour):
+    herd.cards("24G", "24G", "24G", "release=1h")
+    occupy(neighbour, herd.gate(), "--gpus", 2)
+    gate = herd.gate()
+    hold(herd, gate, "8G")
+    job = herd.submit("--gpu-ids", 2, "--", "true")
+    gate.open()
+    until_told(herd, job, "still releasing")
+    wait_until(lambda: neighbour.json("gpus")["ledger"]["waiting"], "a claim for the card")
+
+
+def test_drain_names_the_colleagues_who_are_still_on_the_card(herd, neighbour):
+    herd.cards("24G", "24G")
+    occupy(neighbour, herd.gate(), "--gpu-ids", 1)
+    owner = gpus(herd)[1]["colleagues"][0]["owner"]
+    assert herd("drain", 0).stdout == "Drained GPU 0. No job of yours runs there.\n"
+    assert f"GPU 1 is still held by {owner}: a drain binds only your own jobs." in herd("drain", 1).stdout

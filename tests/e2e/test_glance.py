@@ -65,3 +65,10 @@ def test_a_grid_with_no_budget_knows_its_time_left_once_a_trial_has_ended(herd):
     assert " left; " in herd("ls", "--sweeps").stdout
     herd("pause", "s1")
     assert herd.show("s1")["time_left_seconds"] is None
+
+
+def test_a_job_is_not_told_from_a_trial_of_its_name_by_its_whole_command(herd):
+    sweep = herd("sweep", "--detach", "--metric", "a:max", "-p", "n=1,2", "--trials", 1, "--", "echo", "a=1")
+    herd("wait", sweep.stdout.strip())
+    herd("run", "--", "echo", "hello")
+    assert [job["distinction"] for job in herd.json("ls", "--all")] == [None, None]

@@ -203,3 +203,11 @@ def test_a_new_daemon_knows_which_instance_an_adopted_job_has(herd):
     assert [card["jobs"] for card in gpus(herd)] == [[], [job]]
     gate.open()
     assert herd.until(job, "succeeded")["gpu_labels"] == ["0:1"]
+
+
+def test_instances_are_not_counted_as_cards_in_messages(herd):
+    split(herd, "20G,10G,10G", "24G", "24G")
+    assert "this machine has 3 GPUs" in refusal(herd, "--gpu-ids", 3)
+    assert "Ask for fewer with --gpus" in refusal(herd, "--gpus", 3)
+    driver = next(check for check in herd.json("doctor") if check["name"] == "driver")
+    assert driver["message"].endswith("lists 3 GPUs, with 3 MIG instances.")

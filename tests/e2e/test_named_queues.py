@@ -252,3 +252,28 @@ def test_keep_free_leaves_another_card_when_a_colleague_takes_one(herd):
     herd.until_waiting(third, "keep-free")
     later.open()
     herd.until(third, "succeeded")
+
+
+def test_a_job_that_asks_for_gpu_memory_is_not_put_on_the_cpu_by_its_queue(four):
+    four("queue", "add", "cpu", "--gpus", 0)
+    for option in (["--vram", "2G"], ["--gpu-ids", 1]):
+        assert f"queue cpu gives its jobs no GPU, so {option[0]}" in refusal(four, "--queue", "cpu", *option)
+    job = four.submit("--queue", "cpu", "--gpus", 1, "--vram", "2G", "--", "true")
+    assert len(four.until(job, "succeeded")["gpus"]) == 1
+
+
+def test_ls_refuses_a_mistyped_queue_but_lists_the_jobs_of_a_removed_one(herd):
+    herd("queue", "add", "night")
+    assert herd.json("ls", "--queue", "night") == []
+    assert "there is no queue nigt; did you mean night?" in refused(herd, "ls", "--queue", "nigt")
+    herd("run", "--queue", "night", "--", "true")
+    herd("queue", "rm", "night")
+    assert len(herd.json("ls", "--queue", "night")) == 1
+
+
+def test_drained_cards_are_named_together_and_run_says_once_that_it_waits(four):
+    four("drain", "0,1,2")
+    occupy(four, four.gate())
+    assert why_waiting(four, four.submit("true")).endswith("; GPUs 0, 1 and 2 are drained")
+    client = four.popen("run", "--gpu-ids", 0, "--", "true")
+    assert "job 3 waits for GPU 0, which is drained" in client.stderr.readline()

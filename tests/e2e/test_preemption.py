@@ -1,8 +1,10 @@
 """Warnings ahead of a stop, and jobs that give way to a higher priority."""
 
 import json
+import re
 import shlex
 import sys
+from datetime import datetime
 
 import pytest
 from cards import occupy
@@ -158,3 +160,19 @@ def test_a_job_with_no_handler_is_not_killed_by_its_warning(herd):
     wait_until(lambda: herd.show(job)["notes"], "its note")
     gate.open()
     herd("wait", job)
+
+
+def test_a_job_that_is_cancelled_after_giving_way_shows_the_time_that_it_ran(herd):
+    herd.cards("24G")
+    victim = occupy(herd, herd.gate(), "--preemptible")["id"]
+    urgent = occupy(herd, herd.gate(), "--priority", 1)["id"]
+
+    def seconds(job):
+        minutes, rest = re.search(r"^Time +(\d+):(\d+)", herd("show", job).stdout, re.MULTILINE).groups()
+        return int(minutes) * 60 + int(rest)
+
+    wait_until(lambda: seconds(urgent) >= 3, "the victim to have waited")
+    herd("cancel", victim)
+    (attempt,) = herd.show(victim)["attempts"]
+    ran = datetime.fromisoformat(attempt["ended_at"]) - datetime.fromisoformat(attempt["started_at"])
+    assert seconds(victim) <= ran.total_seconds() + 1

@@ -137,7 +137,7 @@ TEST_F(Reading, KnowsWhoIsBehindAPid) {
   EXPECT_EQ(self.name, "unit_gpu");
   EXPECT_EQ(self.mark, mark);
   const passwd* account = ::getpwuid(::getuid());
-  EXPECT_EQ(self.owner, account != nullptr ? account->pw_name : "");
+  EXPECT_EQ(self.owner, account != nullptr ? account->pw_name : "uid " + std::to_string(::getuid()));
 }
 
 TEST_F(Reading, KeepsALostCardsPlaceUntilItReturns) {
