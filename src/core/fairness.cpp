@@ -33,6 +33,17 @@ Stake our_stake(const Card& card) {
   return stake;
 }
 
+/// What would be left of our stake once another party's job had room for `part` of the card.
+Stake our_stake_beside(const Card& card, std::int64_t part) {
+  Stake stake;
+  for (const Tenant& tenant : card.tenants) {
+    if (part == whole || tenant.waiting || !states_size(tenant)) continue;
+    const std::int64_t its_part = part_of(card, tenant.reserved);
+    if (stake.value_or(0) + its_part + part <= whole) add(stake, its_part);
+  }
+  return stake;
+}
+
 Stake stake_of(const Claim& claim, const Card& card) {
   Stake stake;
   for (const Lease& lease : card.foreign.leases) {
@@ -50,6 +61,10 @@ struct Standing {
   void add(Stake stake) {
     cards += stake.has_value();
     parts += stake.value_or(0);
+  }
+  void remove(Stake stake) {
+    cards -= stake.has_value();
+    parts -= stake.value_or(0);
   }
   auto operator<=>(const Standing&) const = default;
 };
@@ -97,13 +112,27 @@ std::vector<Prospect> prospects_of(const Claim& claim, const Want& want, const R
   return prospects;
 }
 
+Standing after_making_room(Standing ours, std::span<const Prospect> batch) {
+  for (const Prospect& prospect : batch) {
+    const Stake stake = our_stake(*prospect.card);
+    if (prospect.has_room || !stake) continue;
+    ours.remove(stake);
+    ours.add(our_stake_beside(*prospect.card, prospect.part));
+    ours.last_release = Instant::max();
+  }
+  return ours;
+}
+
 /// Sets aside cards for one such job, and for more of them while they have room and the party would still
 /// come first. A party with only one withdraws its claim as it starts it.
 void set_aside(OwedCards& owed, const card::Owed& reason, std::span<const Prospect> prospects,
                std::size_t count, Standing theirs, const Standing& ours) {
   for (std::size_t next = 0; next + count <= prospects.size() && theirs < ours; next += count) {
     if (next > 0 && !prospects[next + count - 1].has_room) return;
-    for (const Prospect& prospect : prospects.subspan(next, count)) {
+    const std::span<const Prospect> batch = prospects.subspan(next, count);
+    // If we came first before the last of them was free, we would take one back, and the rest idle in vain.
+    if (count > 1 && after_making_room(ours, batch) <= theirs) return;
+    for (const Prospect& prospect : batch) {
       owed.emplace(prospect.card, reason);
       theirs.cards += prospect.is_new;
       theirs.parts += prospect.part;

@@ -194,6 +194,24 @@ def test_the_watchdog_ends_a_job_that_cuts_into_a_colleagues_reservation(herd, n
     assert f"reserved for {gpus(herd)[0]['colleagues'][0]['owner']}" in job["message"]
 
 
+def test_cards_gather_only_for_a_colleague_who_would_still_come_first(herd, neighbour):
+    herd.cards("24G", "24G", "24G", "24G")
+    long, short, rest = (herd.gate() for _ in range(3))
+    occupy(neighbour, long)
+    for gate in (short, rest, rest):
+        occupy(herd, gate)
+    large = neighbour.submit("--gpus", 3, "true")
+    wait_until(lambda: herd.json("gpus")["ledger"]["waiting"], "the claim")
+    short.open()
+    herd("run", "true")
+
+    long.open()
+    neighbour.until(1, "succeeded")
+    until_told(herd, herd.submit("true"), "left for")
+    rest.open()
+    neighbour.until(large, "succeeded")
+
+
 def test_a_sweep_that_keeps_the_card_packed_lets_it_drain_for_a_colleague(herd, neighbour):
     herd.cards("24G")
     script = "sleep ${params.x}; echo score=1"
