@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "core/concession.hpp"
 #include "core/leases.hpp"
 #include "core/placement.hpp"
 
@@ -155,6 +156,21 @@ bool is_barred(const Wait& wait, Label label) {
          });
 }
 
+/// What the party would lease if it started a job on `card` now. Nothing if none of its jobs has room there.
+std::optional<Lease> lease_on(const Card& card, const Claim& claim) {
+  for (const Want& want : claim.wants) {
+    const auto option = std::ranges::find(want.cards, card.reading->uuid, &Want::Option::uuid);
+    if (option == want.cards.end()) continue;
+    const std::optional<Prospect> prospect = prospect_of(claim, card, option->stated);
+    if (!prospect || !prospect->has_room) continue;
+    return Lease{.party = claim.party,
+                 .owner = claim.owner,
+                 .reserved = option->stated.value_or(card.free().value_or(Bytes{})),
+                 .stated = option->stated.has_value()};
+  }
+  return std::nullopt;
+}
+
 /// With no other party, and once the driver has freed the memory of the jobs that have ended.
 bool would_start_alone(Resources resources, const Demand& demand) {
   resources.ledger = nullptr;
@@ -188,22 +204,45 @@ OwedCards owed_cards(const Resources& resources) {
   return owed;
 }
 
+void concede_owed_cards(Resources& resources) {
+  const OwedCards owed = owed_cards(resources);
+  for (Card& card : resources.cards) {
+    if (!owed.contains(&card)) continue;
+    for (const Claim& claim : resources.ledger->claims) {
+      std::optional<Lease> lease = claim.owner == owed.at(&card).owner ? lease_on(card, claim) : std::nullopt;
+      if (!lease) continue;
+      card.foreign.promised += lease->reserved;
+      card.foreign.leases.push_back(*std::move(lease));
+      break;
+    }
+  }
+}
+
 std::optional<Want> want_of(const Resources& resources, const Demand& demand, const Wait& wait) {
   if (demand.gpus == 0 || !holds_any<wait::Gpus, wait::KeepFree, wait::Starting, wait::Preempting>(wait))
     return std::nullopt;
-  // A job that others give way to is known to start once they have. With no claim it would lose their cards,
-  // and stop more of them.
-  if (!holds_any<wait::Preempting>(wait) && !would_start_alone(resources, demand)) return std::nullopt;
+  // A job that others give way to is known to start once they have, on cards that no lease bars it from. With
+  // no claim it would lose them, and stop more jobs.
+  const auto* preempting = std::get_if<wait::Preempting>(&wait);
+  if (preempting == nullptr && !would_start_alone(resources, demand)) return std::nullopt;
 
   // The cards that our own jobs hold are named too, or one that we free would go to whoever saw it first.
   Want want;
+  int with_victims = 0;
   for (const Grant& grant : grants_if_vacant(resources, demand)) {
     if (is_barred(wait, grant.label())) continue;
+    if (preempting != nullptr) {
+      const Card& card = *resources.card(grant.uuid);
+      if (check_leases(card, demand)) continue;
+      with_victims += std::ranges::any_of(preempting->jobs, [&](JobId job) { return card.tenant(job); });
+    }
     want.cards.push_back({grant.uuid, is_stated(demand) ? std::optional(grant.reserved) : std::nullopt});
   }
   if (std::ssize(want.cards) < demand.gpus) return std::nullopt;
   // It does not start until those that it is to keep free are free as well.
   want.count = std::min(demand.gpus + resources.quota.keep_free, static_cast<int>(want.cards.size()));
+  // Others count no card that we still hold, and set nothing aside unless they find enough.
+  want.count = std::max(want.count - with_victims, 1);
   return want;
 }
 

@@ -22,13 +22,18 @@ std::vector<Want> Scheduler::wants() const {
   if (!has_colleagues(all)) return {};
 
   std::vector<Want> wants;
+  const auto add = [&](std::optional<Want> want) {
+    if (want && std::ranges::find(wants, *want) == wants.end()) wants.push_back(*std::move(want));
+  };
   int considered = 0;
   for (const JobId id : line_.heads()) {
     const Demand& demand = jobs_.at(id).ticket->demand();
     if (demand.gpus == 0) continue;
     if (++considered > most_groups_considered) break;
-    std::optional<Want> want = want_of(all, demand, wait_of(id));
-    if (want && std::ranges::find(wants, *want) == wants.end()) wants.push_back(*std::move(want));
+    const Wait reason = wait_of(id);
+    add(want_of(all, demand, reason));
+    // Others may see the last victim leave before we do, so the claim for that moment must be there already.
+    if (std::holds_alternative<wait::Preempting>(reason)) add(want_of(all, demand, wait::Preempting{}));
   }
   return wants;
 }

@@ -1,9 +1,11 @@
 #include "core/victims.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
+#include "core/concession.hpp"
 #include "core/placement.hpp"
 
 namespace gpuherd::core {
@@ -36,6 +38,8 @@ class Search {
     spare_the_needless(choice, 0, leaving_);
 
     Room room{.gpus = *cards_after(choice)};
+    const bool stops_any = std::ranges::count(choice | std::views::drop(leaving_), true) > 0;
+    if (stops_any && is_lost_meanwhile(choice)) return std::nullopt;
     for (Grant& grant : room.gpus) grant.whole |= demand_.outlook != nullptr;
     for (std::size_t at = 0; at < choice.size(); ++at) {
       if (choice[at]) room.victims.push_back(candidates_[at].job);
@@ -45,18 +49,43 @@ class Search {
   }
 
  private:
+  static void leave(Resources& resources, const Candidate& candidate) {
+    resources.give_back(candidate.job, candidate.demand);
+    if (resources.spare_ram) *resources.spare_ram += candidate.ram;
+  }
+
   [[nodiscard]] std::optional<std::vector<Grant>> cards_after(const Choice& choice) const {
     Resources left = resources_;
     for (std::size_t at = 0; at < choice.size(); ++at) {
-      if (!choice[at]) continue;
-      left.give_back(candidates_[at].job, candidates_[at].demand);
-      if (left.spare_ram) *left.spare_ram += candidates_[at].ram;
+      if (choice[at]) leave(left, candidates_[at]);
     }
+    return cards_in(left);
+  }
+
+  [[nodiscard]] std::optional<std::vector<Grant>> cards_in(const Resources& left) const {
     // An `auto` job may be refused any company, so only an empty card is sure to take it.
     const Gate closed = [](const Card&, const Demand&) { return card::NoGain{card::NoGain::Why::measuring}; };
     std::variant<std::vector<Grant>, Wait> placed = place(left, demand_, closed);
     auto* gpus = std::get_if<std::vector<Grant>>(&placed);
     return gpus != nullptr ? std::optional(std::move(*gpus)) : std::nullopt;
+  }
+
+  /// Victims leave one by one, and count against us until they have. A colleague who comes first meanwhile
+  /// may take a part of the room, and would do so each time that they were stopped. Any may leave first.
+  [[nodiscard]] bool is_lost_meanwhile(const Choice& choice) const {
+    if (resources_.ledger == nullptr || resources_.ledger->claims.empty()) return false;
+    for (std::size_t first = 0; first < choice.size(); ++first) {
+      if (!choice[first]) continue;
+      Resources left = resources_;
+      for (std::size_t step = 0; step < choice.size(); ++step) {
+        const std::size_t at = (first + step) % choice.size();
+        if (!choice[at]) continue;
+        concede_owed_cards(left);
+        leave(left, candidates_[at]);
+      }
+      if (!cards_in(left)) return true;
+    }
+    return false;
   }
 
   /// The costliest gets the first chance to stay.

@@ -212,6 +212,49 @@ def test_cards_gather_only_for_a_colleague_who_would_still_come_first(herd, neig
     neighbour.until(large, "succeeded")
 
 
+def test_a_card_that_was_cleared_by_preemption_is_not_lost_to_a_colleague(herd, neighbour):
+    herd.cards("24G", "24G", "24G", "24G")
+    saving, rest = herd.gate(), herd.gate()
+    herd("queue", "add", "left", "--gpu-ids", "0,1")
+    quick = occupy(herd, rest, "--queue", "left", "--preemptible")["id"]
+    training(herd, "--queue", "left", *PREEMPTIBLE, saves_after=saving.path)
+    for _ in range(2):
+        occupy(neighbour, rest)
+    third = neighbour.submit("--", *rest.command)
+    urgent = herd.submit("--queue", "left", "--priority", 1, "--gpus", 2, "true")
+
+    herd.until(quick, "waiting")
+    until_told(neighbour, third, "GPU 0 is left for")
+    saving.open()
+    assert herd.until(urgent, "succeeded")["gpus"] == [0, 1]
+
+
+def test_nobody_gives_way_if_a_colleague_would_come_first_for_the_first_card_freed(herd, neighbour):
+    herd.cards("24G", "24G", "24G")
+    gate = herd.gate()
+    victims = [occupy(herd, gate, "--preemptible")["id"] for _ in range(2)]
+    occupy(neighbour, gate)
+    second = neighbour.submit("--", *gate.command)
+    wait_until(lambda: herd.json("gpus")["ledger"]["waiting"], "the claim")
+    urgent = herd.submit("--priority", 1, "--gpus", 2, "true")
+    assert "held by jobs 1 and 2" in why_waiting(herd, urgent)
+    assert [herd.show(job)["preempted_by"] for job in victims] == [None, None]
+
+    neighbour("cancel", second)
+    herd.until(urgent, "succeeded")
+
+
+def test_enough_jobs_give_way_to_serve_a_colleague_who_comes_first_too(herd, neighbour):
+    herd.cards("24G", "24G")
+    gate = herd.gate()
+    for _ in range(2):
+        occupy(herd, gate, "--preemptible")
+    theirs = neighbour.submit("--", *gate.command)
+    wait_until(lambda: herd.json("gpus")["ledger"]["waiting"], "the claim")
+    herd("run", "--priority", 1, "true")
+    neighbour.until(theirs, "running")
+
+
 def test_a_sweep_that_keeps_the_card_packed_lets_it_drain_for_a_colleague(herd, neighbour):
     herd.cards("24G")
     script = "sleep ${params.x}; echo score=1"
