@@ -2,6 +2,7 @@
 
 #include "base/clock.hpp"
 #include "base/overloaded.hpp"
+#include "core/admission.hpp"
 #include "core/queue_defaults.hpp"
 #include "core/spec_json.hpp"
 #include "core/sweep_spec.hpp"
@@ -43,10 +44,38 @@ const Job& waiting_job(const Call& call, JobId id, std::string_view what) {
                           job != nullptr ? "is running" : "has ended", what)};
 }
 
+/// A copy of the machine for the store's thread, which must not look at the scheduler's readings.
+class Equipment {
+ public:
+  explicit Equipment(Resources resources) : resources_(std::move(resources)) {
+    resources_.ledger = nullptr;
+    readings_.reserve(resources_.cards.size());
+    for (Card& card : resources_.cards) card.reading = &readings_.emplace_back(*card.reading);
+  }
+  Equipment(const Equipment&) = delete;
+  Equipment& operator=(const Equipment&) = delete;
+
+  [[nodiscard]] Resources with(Queues queues) const {
+    Resources resources = resources_;
+    resources.queues = std::make_shared<const Queues>(std::move(queues));
+    return resources;
+  }
+
+ private:
+  std::vector<CardReading> readings_;
+  Resources resources_;
+};
+
+/// Whether work can be checked against its queue only once the cards have been read.
+bool confines_any(const Queues& queues) {
+  return std::ranges::any_of(queues.by_name, [](const auto& named) { return !named.second.gpu_ids.empty(); });
+}
+
 /// Reopens jobs and sweeps inside one transaction.
 class Reopening {
  public:
-  Reopening(store::Store& store, event::Admitted& admitted) : store_(store), admitted_(admitted) {}
+  Reopening(store::Store& store, event::Admitted& admitted, const Equipment& equipment)
+      : store_(store), admitted_(admitted), resources_(equipment.with(store.queues())) {}
 
   /// Draws trials again, and first runs those that were set aside.
   void resume(Sweep sweep) {
@@ -83,14 +112,22 @@ class Reopening {
   }
 
  private:
-  void check_queue(const Request& request) {
-    if (request.queue.empty() || store_.queues().find(request.queue) != nullptr) return;
-    throw Refusal{bad_input("its queue has been removed; first make that again, with `gpuherd queue add {}`",
-                            request.queue)};
+  void check_queue(const Request& request, std::string_view whose) const {
+    const std::string_view name = queue_of(request);
+    if (resources_.queues->find(name) == nullptr) {
+      throw Refusal{
+          bad_input("its queue has been removed; first make that again, with `gpuherd queue add {}`", name)};
+    }
+    const Result<Needs> met = settle_needs(request.needs, {}, resources_, name);
+    // What the machine itself lacks, such as a card that has dropped out, may come back.
+    if (met || !settle_needs(request.needs, {}, resources_)) return;
+    const std::string& why = met.error().message;
+    throw Refusal{bad_input("{} would wait for ever: {}. First widen its queue, with `gpuherd queue set {}`",
+                            whose, why.substr(0, why.find(". ")), name)};
   }
 
   void rerun(Job job) {
-    check_queue(job.request);
+    check_queue(job.request, strfmt("job {}", job.id));
     check_snapshot(*job.context, strfmt("job {}", job.id));
     if (job.sweep()) revive(*job.sweep());
     reopen(job);
@@ -111,13 +148,14 @@ class Reopening {
   }
 
   void admit(Sweep sweep) {
-    check_queue(sweep.spec->request);
+    check_queue(sweep.spec->request, strfmt("sweep {}", sweep.id));
     store_.save(sweep);
     admitted_.sweeps.push_back(std::move(sweep));
   }
 
   store::Store& store_;
   event::Admitted& admitted_;
+  Resources resources_;
 };
 
 /// A waiting job with `options` applied, not yet checked against the machine.
@@ -168,9 +206,11 @@ Task<Json> cancel(Call& call) {
 }
 
 Task<Json> retry(Call& call) {
+  if (confines_any(call.engine.scheduler().machine().queues())) co_await call.fresh_reading();
+  const Equipment equipment(call.engine.scheduler().machine().resources());
   const std::vector<Target> targets = co_await call.targets();
   const Call::Change reopen_all = [&](store::Store& store, event::Admitted& admitted) {
-    Reopening reopening(store, admitted);
+    Reopening reopening(store, admitted, equipment);
     for (const Target target : targets) match(target, [&](auto id) { reopening.retry(id); });
     std::vector<Target> ids;
     ids.reserve(admitted.jobs.size());
@@ -196,6 +236,8 @@ Task<Json> pause(Call& call) {
 }
 
 Task<Json> resume(Call& call) {
+  if (confines_any(call.engine.scheduler().machine().queues())) co_await call.fresh_reading();
+  const Equipment equipment(call.engine.scheduler().machine().resources());
   const std::vector<Target> targets = co_await call.targets();
   std::vector<Event> events;
   std::vector<SweepId> ended;
@@ -223,7 +265,7 @@ Task<Json> resume(Call& call) {
   const Call::Change reopen_ended = [&](store::Store& store, event::Admitted& admitted) {
     for (const SweepId id : ended) {
       if (Sweep sweep = stored_sweep(store, id); has_ended(sweep.state))
-        Reopening(store, admitted).resume(std::move(sweep));
+        Reopening(store, admitted, equipment).resume(std::move(sweep));
     }
     return ids_answer(targets);
   };

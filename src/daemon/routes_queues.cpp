@@ -42,6 +42,7 @@ Task<Json> commit(Call& call, const Edit& edit, const Json& answer) {
 struct Member {
   Target id;
   const Needs* needs;
+  bool is_running = false;
 };
 
 std::string phrase(Target id) {
@@ -49,20 +50,25 @@ std::string phrase(Target id) {
                                            : strfmt("sweep {}", std::get<SweepId>(id));
 }
 
-/// The queue's live sweeps, and its jobs that wait or, with `running`, may do so again.
-std::vector<Member> members_of(const Call& call, std::string_view name, bool running) {
+bool waits_or_may_again(const Job& job) {
+  if (job.state == JobState::waiting) return true;
+  return !job.interruption && (job.request.preemptible || job.retries_used < job.request.retries.value_or(0));
+}
+
+/// The queue's live sweeps, and its jobs that wait or may do so again. With `all`, its other jobs too.
+std::vector<Member> members_of(const Call& call, std::string_view name, bool all) {
   std::vector<Member> members;
   for (const Sweep* sweep : call.engine.scheduler().sweeps()) {
     if (queue_of(sweep->spec->request) == name) members.push_back({sweep->id, &sweep->spec->request.needs});
   }
   for (const Job* job : call.engine.scheduler().jobs()) {
-    if (queue_of(job->request) == name && (running || job->state == JobState::waiting))
-      members.push_back({job->id, &job->request.needs});
+    if (queue_of(job->request) == name && (all || waits_or_may_again(*job)))
+      members.push_back({job->id, &job->request.needs, job->state != JobState::waiting});
   }
   return members;
 }
 
-/// Refuses a queue that could not run a job with its own defaults, or one of those that wait in it.
+/// Refuses a queue that could not run a job with its own defaults, or one that waits in it or may again.
 void check_usable(const Call& call, std::string_view name, const Resources& after) {
   Request plain{.queue = std::string(name)};
   need(take_defaults(plain, {}, *after.queues));
@@ -71,13 +77,20 @@ void check_usable(const Call& call, std::string_view name, const Resources& afte
 
   const Resources before = call.engine.scheduler().machine().resources();
   std::set<Needs> seen;
-  for (const auto& [id, needs] : members_of(call, name, /*running=*/false)) {
+  for (const auto& [id, needs, is_running] : members_of(call, name, /*all=*/false)) {
     if (!seen.insert(*needs).second) continue;
     const Result<Needs> met = settle_needs(*needs, {}, after, name);
     if (met || !settle_needs(*needs, {}, before, name)) continue;
-    const std::string& why = met.error().message;
+    const std::string why = met.error().message.substr(0, met.error().message.find(". "));
+    if (is_running) {
+      throw Refusal{
+          bad_input("that would leave {} waiting for ever if it were preempted or retried: {}. Let it end, "
+                    "or cancel it "
+                    "first",
+                    phrase(id), why)};
+    }
     throw Refusal{bad_input("that would leave {} waiting for ever: {}. Move, change or cancel it first",
-                            phrase(id), why.substr(0, why.find(". ")))};
+                            phrase(id), why)};
   }
 }
 
@@ -134,7 +147,7 @@ Task<Json> remove_queue(Call& call) {
   const std::string name = need(queue_name(call.id));
   const Scheduler& scheduler = call.engine.scheduler();
   need(existing_queue(scheduler.machine().queues(), name));
-  if (const std::vector<Member> members = members_of(call, name, /*running=*/true);
+  if (const std::vector<Member> members = members_of(call, name, /*all=*/true);
       !members.empty() && name != default_queue) {
     throw Refusal{bad_input(
         "queue {0} still has {1}{2}; `gpuherd ls --queue {0}` lists its jobs. Let them end, cancel them, or "

@@ -168,6 +168,32 @@ def test_waiting_jobs_follow_a_change_of_cards_and_are_never_stranded(four):
     assert "`gpuherd queue add q`" in refused(four, "retry", large)
 
 
+@pytest.mark.parametrize("option", ["--preemptible", "--retries=1"])
+def test_a_running_job_that_may_wait_again_is_not_stranded(four, option):
+    four("queue", "add", "q", "--gpu-ids", "0,1")
+    job = occupy(four, four.gate(), "--queue", "q", "--gpus", 2, option)["id"]
+    why = refused(four, "queue", "set", "q", "--gpu-ids", 1)
+    assert f"job {job} waiting for ever if it were preempted or retried: the job needs 2 GPUs" in why
+    four("queue", "set", "q", "--gpu-ids", "1,2")
+
+
+def test_work_is_not_reopened_in_a_queue_that_no_longer_has_its_cards(four):
+    four("queue", "add", "q", "--gpu-ids", "0,1")
+    four("run", "--queue", "q", "--gpus", 2, "--", "true")
+    four("sweep", native(four, run_cap=1), "--queue", "q", "--gpus", 2)
+    four("set", "s1", "--trials", 2)
+    four("queue", "set", "q", "--gpu-ids", 1)
+    four("daemon", "stop")
+    why = "would wait for ever: the job needs 2 GPUs, but queue q has 1"
+    assert f"job 1 {why}" in refused(four, "retry", 1)
+    assert f"sweep s1 {why}" in refused(four, "resume", "s1")
+
+    four("queue", "set", "q", "--gpu-ids", "1,2")
+    four("retry", 1)
+    four("resume", "s1")
+    four("wait", 1, "s1")
+
+
 def test_the_default_queue_can_be_given_settings_and_lose_them(four):
     four("queue", "add", "default", "--gpu-ids", 3, "--time", "1h")
     job = occupy(four, four.gate())
