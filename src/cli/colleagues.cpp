@@ -53,8 +53,8 @@ std::optional<Check> check_ledger(const Json& answer) {
   if (!answer.contains("ledger") || answer.at("gpus").empty()) return std::nullopt;
   const std::string folder = text_at(answer.at("ledger"), "folder");
   const std::string mend = strfmt(
-      "Make it a folder that all can write (`install -d -m 1777 {}`, as its owner or root), or have every "
-      "account name another in the setting `ledger`.",
+      "Make it a folder that all can write (`install -d -m 1777 {}`, as its owner or root) and that has "
+      "only gpuherd's files, or have every account name another in the setting `ledger`.",
       shell_quote(folder));
   if (const std::string fault = text_at(answer.at("ledger"), "fault"); !fault.empty())
     return Check{"ledger", warning, consequence_of(fault), mend};

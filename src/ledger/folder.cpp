@@ -47,18 +47,34 @@ Time modified_at(const struct stat& file) {
               Duration(file.st_mtim.tv_nsec / 1000));
 }
 
-std::vector<EntryName> names_in(const Fd& folder) {
+struct Names {
+  std::vector<EntryName> of_entries;
+  bool cut_short = false;
+};
+
+Names names_in(const Fd& folder) {
   Fd anew(::openat(folder.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(::fdopendir(anew.get()), ::closedir);
   if (!listing) return {};
   anew.release();
-  std::vector<EntryName> names;
+  Names names;
   for (int count = 0; count < max_listed_names; ++count) {
     const dirent* next = ::readdir(listing.get());
-    if (next == nullptr) break;
-    if (const std::optional<EntryName> name = parse_entry_name(next->d_name)) names.push_back(*name);
+    if (next == nullptr) return names;
+    if (const std::optional<EntryName> name = parse_entry_name(next->d_name))
+      names.of_entries.push_back(*name);
   }
+  names.cut_short = ::readdir(listing.get()) != nullptr;
   return names;
+}
+
+/// Nothing unless it is a plain file.
+Fd open_entry(const Fd& folder, const EntryName& name, struct stat& facts) {
+  // Without O_NONBLOCK, opening would wait for a FIFO's writer, or for the holder of a kernel lease.
+  Fd file(::openat(folder.get(), to_string(name).c_str(),
+                   O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  if (!file || ::fstat(file.get(), &facts) != 0 || !S_ISREG(facts.st_mode)) return {};
+  return file;
 }
 
 /// It gets its mode under another name, or an account that came at the same moment would find it closed.
@@ -90,15 +106,14 @@ Result<Folder> Folder::open_or_create(const std::string& path) {
   return open(path);
 }
 
-std::vector<Entry> Folder::list() const {
+Listing Folder::list() const {
+  const Names names = names_in(fd_);
   std::vector<Entry> entries;
   std::map<uid_t, Allowance> allowances;
-  for (const EntryName& name : names_in(fd_)) {
-    // Without O_NONBLOCK, opening would wait for a FIFO's writer, or for the holder of a kernel lease.
-    const Fd file(::openat(fd_.get(), to_string(name).c_str(),
-                           O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  for (const EntryName& name : names.of_entries) {
     struct stat facts{};
-    if (!file || ::fstat(file.get(), &facts) != 0 || !S_ISREG(facts.st_mode)) continue;
+    const Fd file = open_entry(fd_, name, facts);
+    if (!file) continue;
     const bool is_draft = name.kind == EntryName::Kind::draft;
     if (!is_held(file)) {
       if (facts.st_uid == ::geteuid() && (!is_draft || wall_now() - modified_at(facts) > longest_drafting))
@@ -110,7 +125,13 @@ std::vector<Entry> Folder::list() const {
     if (Result<std::string> text = read_all(file.get(), size))
       entries.push_back({name, facts.st_uid, modified_at(facts), *std::move(text)});
   }
-  return entries;
+  return {std::move(entries), names.cut_short};
+}
+
+bool Folder::has_own(const EntryName& name) const {
+  struct stat facts{};
+  const Fd file = open_entry(fd_, name, facts);
+  return file && facts.st_uid == ::geteuid() && is_held(file);
 }
 
 Result<Fd> Folder::post(const EntryName& name, std::string_view text) const {

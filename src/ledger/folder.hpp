@@ -27,6 +27,11 @@ struct Entry {
   std::string text;
 };
 
+struct Listing {
+  std::vector<Entry> entries;
+  bool cut_short = false;  ///< The folder has more than `max_listed_names`.
+};
+
 /// The ledger's folder, which every account can write. Nothing here follows a link or waits for a lock, so
 /// no other account can hold it up.
 class Folder {
@@ -36,7 +41,9 @@ class Folder {
   static Result<Folder> open_or_create(const std::string& path);
 
   /// Also removes this account's entries that nobody holds any more.
-  [[nodiscard]] std::vector<Entry> list() const;
+  [[nodiscard]] Listing list() const;
+  /// Whether this account has such an entry, and someone holds it. No listing need have reached it.
+  [[nodiscard]] bool has_own(const EntryName& name) const;
 
   /// Adds or replaces an entry, whole and locked from the moment it appears. It counts for as long as a copy
   /// of the descriptor is open.

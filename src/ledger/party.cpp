@@ -38,7 +38,7 @@ Survey Party::survey() {
   const std::vector<Entry> entries = list();
   // A cleaner of /tmp has removed it, or its keeper died while there was no daemon.
   for (auto& [mark, held] : leases_) {
-    if (std::ranges::find(entries, name_of(mark), &Entry::name) == entries.end())
+    if (std::ranges::find(entries, name_of(mark), &Entry::name) == entries.end() && !is_posted(name_of(mark)))
       held.file = post(name_of(mark), text_of(held.lease));
   }
   Survey others = others_in(entries);
@@ -89,6 +89,12 @@ void Party::renew_claim() {
   }
 }
 
+std::optional<std::string> Party::fault() const {
+  if (fault_ || !cut_short_) return fault_;
+  return strfmt("the ledger {} has too many files, and leases beyond the first {} go unseen", folder_,
+                max_listed_names);
+}
+
 EntryName Party::name_of(Mark mark) const {
   return {id_.name, static_cast<std::uint64_t>(mark), EntryName::Kind::lease};
 }
@@ -112,6 +118,7 @@ Survey Party::others_in(const std::vector<Entry>& entries) const {
 
 /// The folder is opened for each use, since it may be removed and made anew at any time.
 std::vector<Entry> Party::list() {
+  cut_short_ = false;
   const Result<Folder> folder = Folder::open(folder_);
   if (!folder) {
     // The first lease makes it.
@@ -123,7 +130,15 @@ std::vector<Entry> Party::list() {
   } else if (leases_.empty()) {
     fault_.reset();
   }
-  return folder->list();
+  Listing listing = folder->list();
+  cut_short_ = listing.cut_short;
+  return std::move(listing.entries);
+}
+
+/// A listing can miss it, and to post it again would replace the file that its keeper holds.
+bool Party::is_posted(const EntryName& name) const {
+  const Result<Folder> folder = Folder::open(folder_);
+  return folder && folder->has_own(name);
 }
 
 Fd Party::post(const EntryName& name, const std::string& text) {

@@ -56,7 +56,7 @@ class Party {
   void renew_claim();
 
   [[nodiscard]] const std::string& folder() const { return folder_; }
-  [[nodiscard]] const std::optional<std::string>& fault() const { return fault_; }
+  [[nodiscard]] std::optional<std::string> fault() const;
   [[nodiscard]] bool is_named_in(const EntryName& name) const { return name.party == id_.name; }
 
  private:
@@ -68,6 +68,7 @@ class Party {
   [[nodiscard]] EntryName name_of(Mark mark) const;
   [[nodiscard]] Survey others_in(const std::vector<Entry>& entries) const;
   std::vector<Entry> list();
+  [[nodiscard]] bool is_posted(const EntryName& name) const;
   Fd post(const EntryName& name, const std::string& text);
   void remove(const EntryName& name) const;
 
@@ -79,6 +80,7 @@ class Party {
   std::optional<Claim> claim_;
   Fd claim_file_;
   std::optional<std::string> fault_;
+  bool cut_short_ = false;  ///< The latest listing was.
 };
 
 }  // namespace gpuherd::ledger

@@ -348,6 +348,32 @@ def test_a_ledger_that_cannot_be_used_stops_no_job_and_doctor_says_why(herd, tro
     assert not any(herd.work.iterdir())
 
 
+def test_a_ledger_full_of_junk_is_reported_and_leases_stay_with_their_keepers(herd, neighbour):
+    herd.cards("24G")
+    gate, ledger = herd.gate(), herd.folder / "ledger"
+    (herd.folder / "junk").touch()
+
+    def litter(numbers):
+        for number in numbers:
+            os.link(herd.folder / "junk", ledger / f"junk{number}")
+
+    # A folder is listed from its oldest file, from its newest, or by hash. Some lease is missed in each case.
+    ledger.mkdir()
+    litter(range(9000))
+    for _ in range(8):
+        occupy(herd, gate, "--vram", "1G", "--cpus", 0)
+    litter(range(9000, 18000))
+    assert "has too many files" in " ".join(herd("gpus").stdout.split())
+    check = ledger_check(herd)
+    assert (check["status"], "has too many files" in check["message"]) == ("warning", True)
+
+    for junk in list(ledger.glob("junk*")):
+        junk.unlink()
+    assert ledger_check(herd)["message"].count("too many") == 0
+    herd("daemon", "stop")
+    assert [colleague["jobs"] for colleague in gpus(neighbour)[0]["colleagues"]] == [8]
+
+
 def test_a_job_without_a_gpu_leaves_no_trace_in_the_ledger(herd):
     herd.cards("24G")
     herd("run", "--gpus", 0, "true")

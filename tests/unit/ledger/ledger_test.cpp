@@ -110,7 +110,7 @@ TEST_F(Parties, ReadOnlySoMuchOfOneAccount) {
   std::vector<Fd> files;
   for (std::uint64_t token = 0; token < most + 9; ++token)
     files.push_back(*ledger.post({1, token}, text_of(large)));
-  EXPECT_THAT(ledger.list(), SizeIs(most));
+  EXPECT_THAT(ledger.list().entries, SizeIs(most));
 }
 
 }  // namespace
