@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/container_options.hpp"
 #include "core/findings.hpp"
 #include "core/preemption.hpp"
 #include "core/scheduler.hpp"
@@ -179,7 +180,9 @@ void Scheduler::on(event::AmendJob amend) {
   const bool same_needs =
       amend.request.needs == live->job.request.needs && amend.request.queue == live->job.request.queue;
   live->job.own_options = std::move(amend.own_options);
+  if (const auto outdated = exposure_of(live->job.request)) std::erase(live->job.notes, *outdated);
   live->job.request = std::move(amend.request);
+  if (const auto note = exposure_of(live->job.request)) add_note(live->job, *note);
   if (!same_needs) {
     live->prospect.reset();
     leave_family(*live);

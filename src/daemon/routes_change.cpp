@@ -3,6 +3,7 @@
 #include "base/clock.hpp"
 #include "base/overloaded.hpp"
 #include "core/admission.hpp"
+#include "core/container_options.hpp"
 #include "core/queue_defaults.hpp"
 #include "core/spec_json.hpp"
 #include "core/sweep_spec.hpp"
@@ -163,6 +164,7 @@ Job amended(Job job, const Options& options, const Queues& queues) {
   need(amend(job, options, queues));
   const JobId id = job.id;
   const Request& request = job.request;
+  need(check_has_image(request, *job.own_options));
   if (request.snapshot != job.context->snapshot.has_value())
     throw Refusal{bad_input("--snapshot is settled at submission; cancel job {} and submit it anew", id)};
   // Ids only rise, so this rules out a cycle.

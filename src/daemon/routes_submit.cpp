@@ -1,8 +1,8 @@
 #include <filesystem>
 
 #include "base/clock.hpp"
-#include "container/arguments.hpp"
 #include "core/array.hpp"
+#include "core/container_options.hpp"
 #include "core/queue_defaults.hpp"
 #include "core/spec_json.hpp"
 #include "core/sweep_spec.hpp"
@@ -66,15 +66,6 @@ std::vector<std::string> own_options_of(const Json& spec) {
   return spec.value("own_options", keys_of(need(options_from(spec.at("options")))));
 }
 
-/// A queue may give these to whichever of its jobs have an image. A job's own must not go unheeded.
-void check_has_image(const Request& request, const std::vector<std::string>& own_options) {
-  for (const auto& [key, flag] :
-       {std::pair("mount", "--mount"), {"engine_arg", "--engine-arg"}, {"shm_size", "--shm-size"}}) {
-    if (request.container.image.empty() && std::ranges::count(own_options, key) > 0)
-      throw Refusal{bad_input("{} is for a container; give --image too", flag)};
-  }
-}
-
 /// A replayed trial has a folder of its own, so that it cannot overwrite the first one's checkpoints.
 Task<std::monostate> redirect_trial(Call& call, Job& job, const std::string& dir) {
   if (job.trial) {
@@ -112,11 +103,8 @@ Task<Json> submit_jobs(Call& call) {
   need(set_options(model.request, options));
   model.own_options = keys_of(options);
   need(take_defaults(model.request, *model.own_options, call.engine.scheduler().machine().queues()));
-  check_has_image(model.request, *model.own_options);
-  if (const Container& wanted = model.request.container; !wanted.image.empty()) {
-    if (auto warning = container::exposure(wanted.engine_args, wanted.mounts))
-      model.notes.push_back(*warning);
-  }
+  need(check_has_image(model.request, *model.own_options));
+  if (const auto note = exposure_of(model.request)) model.notes.push_back(*note);
   model.request.needs = co_await call.settle(model.request, *model.context);
   model.submitted_at = wall_now();
 
@@ -145,7 +133,7 @@ Task<Json> submit_sweep(Call& call) {
   auto context = std::make_shared<const Context>(need(context_from(call.body.at("context"))));
   need(take_defaults(spec.request, own_options_of(call.body.at("spec")),
                      call.engine.scheduler().machine().queues()));
-  check_has_image(spec.request, own_options_of(call.body.at("spec")));
+  need(check_has_image(spec.request, own_options_of(call.body.at("spec"))));
   const bool gpus_stated = spec.request.needs.gpus.has_value();
   spec.request.needs = co_await call.settle(spec.request, *context);
   Snapshots::Hold snapshot(call.services.snapshots);

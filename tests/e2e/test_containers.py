@@ -326,6 +326,19 @@ def test_an_engine_that_is_not_running_holds_no_card(herd):
     herd("run", "--", "true")
 
 
+def test_set_checks_container_options_as_submit_does(herd):
+    herd("queue", "add", "boxed", "--image", "img")
+    herd("drain", "default", "boxed")
+    job = herd.submit("--", "true")
+    assert "--mount is for a container" in herd("set", job, "--mount", "/data", status=2).stderr
+
+    herd("set", job, "--queue", "boxed", "--engine-arg=--privileged")
+    assert [note.split(",")[0] for note in herd.show(job)["notes"]] == ["With --privileged"]
+    assert "--engine-arg is for a container" in herd("set", job, "--queue", "default", status=2).stderr
+    herd("set", job, "--engine-arg=--ipc=host")
+    assert herd.show(job)["notes"] == []
+
+
 def test_options_that_cannot_work_are_refused(herd):
     assert "give --image too" in refusal(herd, "--mount", "/data")
     assert "is not like /data" in refusal(herd, "--image", "img", "--mount", "/data:inside")
