@@ -1,1 +1,1 @@
-gpuherd_folder(USES core keeper python)
+gpuherd_folder(USES core keeper python store)

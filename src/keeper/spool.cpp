@@ -24,9 +24,17 @@ std::optional<AttemptKey> parse_attempt_key(std::string_view text) {
   return key;
 }
 
+Spool Spool::from_afar(std::string state_folder) {
+  Spool spool(std::move(state_folder));
+  spool.afar_ = true;
+  return spool;
+}
+
 std::string Spool::live_folder() const { return state_ + "/live"; }
 
-std::string Spool::live_record(AttemptKey key) const { return strfmt("{}/{}", live_folder(), key); }
+std::string Spool::live_record(AttemptKey key) const {
+  return afar_ ? record(key) : strfmt("{}/{}", live_folder(), key);
+}
 
 std::string Spool::cap_file(AttemptKey key) const { return live_record(key) + ".cap"; }
 
@@ -46,7 +54,7 @@ std::string Spool::sweep_folder(std::int64_t sweep) const { return strfmt("{}/sw
 
 std::string Spool::probe_folder() const { return state_ + "/probes"; }
 
-std::string Spool::bell() const { return state_ + "/bell"; }
+std::string Spool::bell() const { return afar_ ? "" : state_ + "/bell"; }
 
 Result<std::vector<AttemptKey>> Spool::live() const {
   std::vector<AttemptKey> keys;

@@ -30,6 +30,10 @@ class Spool {
  public:
   explicit Spool(std::string state_folder) : state_(std::move(state_folder)) {}
 
+  /// The same folder as another machine uses it. There a live record lies where it will stay, and there is
+  /// no bell, since neither locks nor FIFOs reach across machines.
+  static Spool from_afar(std::string state_folder);
+
   [[nodiscard]] const std::string& folder() const { return state_; }
 
   /// Holds the records of attempts whose end the daemon has not yet committed.
@@ -63,6 +67,7 @@ class Spool {
 
  private:
   std::string state_;
+  bool afar_ = false;
 };
 
 }  // namespace gpuherd::keeper
