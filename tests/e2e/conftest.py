@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("browser", "harness")
 
 import harness  # noqa: E402
 from browser import chromium, portal  # noqa: E402, F401
+from cluster import slurm_herd  # noqa: E402, F401
 from engines import docker_socket, podman_herd  # noqa: E402, F401
 from isolated import isolated_herd  # noqa: E402, F401
 
