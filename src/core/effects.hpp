@@ -82,6 +82,25 @@ struct Stop {
   bool with_notice = false;  ///< It first gets its `--warn-signal`, and the time that goes with it.
 };
 
+// To the Slurm executor, which also gets `Stop` and `Retire` for the attempts that it has begun. Each of
+// these three is carried out once what was saved before it is on disk, and they keep their order.
+/// Have Slurm run the job, which has its `hand_over`. One that a crash kept from the executor comes by
+/// adoption.
+struct Submit {
+  Job job;
+};
+/// Take the order back and cancel its allocation, and answer `Returned`, also for a token that is unknown. If
+/// a node was first, `Began` is the answer, and `Stop` follows if the job is to end. It may be repeated.
+struct Withdraw {
+  JobId job;
+  std::string token;
+};
+/// The hand-over is over, so discard what is kept of it. Adoption does so for any that no job has.
+struct Release {
+  JobId job;
+  std::string token;
+};
+
 // To the driver.
 struct Read {};
 
@@ -105,10 +124,10 @@ struct Follow {
 
 }  // namespace effect
 
-using Effect =
-    std::variant<effect::SaveJob, effect::SaveSweep, effect::ChangeSpace, effect::AddTrial, effect::Retire,
-                 effect::LookUp, effect::Remember, effect::Recall, effect::Start, effect::Limit,
-                 effect::Suspend, effect::Stop, effect::Read, effect::Ask, effect::Tell, effect::Follow>;
+using Effect = std::variant<effect::SaveJob, effect::SaveSweep, effect::ChangeSpace, effect::AddTrial,
+                            effect::Retire, effect::LookUp, effect::Remember, effect::Recall, effect::Start,
+                            effect::Limit, effect::Suspend, effect::Stop, effect::Read, effect::Ask,
+                            effect::Tell, effect::Follow, effect::Submit, effect::Withdraw, effect::Release>;
 using Effects = std::vector<Effect>;
 
 }  // namespace gpuherd::core

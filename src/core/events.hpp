@@ -8,6 +8,8 @@
 #include "core/lesson.hpp"
 #include "core/outcome.hpp"
 #include "core/reading.hpp"
+#include "core/sightings.hpp"
+#include "core/slurm_end.hpp"
 #include "core/sweep.hpp"
 #include "core/vitals.hpp"
 #include "search/curve.hpp"
@@ -22,7 +24,7 @@ struct Queues;
 namespace event {
 
 /// Unfinished work that is safely stored: just submitted, reopened, or found at start-up. A trial's
-/// sweep must be here, or known already. A running job has been adopted.
+/// sweep must be here, or known already. A running or handed-over job has been adopted.
 struct Admitted {
   std::vector<Sweep> sweeps;
   std::vector<Job> jobs;
@@ -102,7 +104,64 @@ struct Noted {
 };
 struct Ended {
   JobId job;
-  Outcome outcome;
+  Outcome outcome;  ///< On a node that left no last record, `Lost::record_gone`.
+
+  // Only for an attempt on a node.
+  int attempt = 0;
+  /// Set if the allocation ended under the attempt, or may have: the record is missing or tells of a signal
+  /// or a stop that we did not ask for. Any state but `completed`, `failed` and `unknown` overrules the
+  /// record. Unless it is `requeued`, the hand-over ends with the attempt.
+  std::optional<SlurmEnd> slurm;
+};
+
+// From the Slurm executor. A hand-over gets any number of `Pending`, and then `Returned` or an attempt:
+// `Began`, any of the events above and `Sighted`, and `Ended`. After a requeue all that starts again.
+//
+// Adoption changes no job: the executor tells anew what it finds, from the job's running attempt on, or else
+// from its next. Any of these may be repeated, and one with an old token or attempt is ignored. Events that
+// name no attempt are taken for the running one's.
+/// Sent when any of this changes.
+struct Pending {
+  JobId job;
+  std::string token;
+  /// `sbatch` has taken it, or an allocation for its pool. Until one job is accepted or begins, the others
+  /// that ask the same are held back, so that a refusal costs one call.
+  bool accepted = false;
+  std::string slurm_job;  ///< Empty in a pool.
+  std::string reason;  ///< Slurm's, such as "Priority", or its words on putting off a submission. Or empty.
+};
+/// A node has taken the order. Earlier attempts that were not heard to begin or end count as requeued.
+struct Began {
+  JobId job;
+  std::string token;
+  int attempt;
+  Time at;
+  std::string node;
+  std::string slurm_job;
+};
+/// Each replaces the last. The final one comes before `Ended`.
+struct Sighted {
+  JobId job;
+  int attempt;
+  Sightings sightings;
+};
+/// No attempt is running under this hand-over, and none will begin.
+struct Returned {
+  enum class Why {
+    withdrawn,  ///< As asked. If it was not, the job is just handed over again.
+    refused,    ///< By `sbatch`, for good. The jobs that ask the same fail too, and so do their sweeps.
+    ended,      ///< Its allocation ended before it took the order.
+  };
+
+  JobId job;
+  std::string token;
+  Why why = Why::withdrawn;
+  std::string words;  ///< Of a refusal: Slurm's own, or why its commands could not be run.
+  SlurmEnd end;       ///< For `ended`.
+};
+/// Slurm's commands fail with these words, or work again. It is a wait reason, and nothing more.
+struct ControllerChanged {
+  std::optional<std::string> error;
 };
 
 // From git.
@@ -177,6 +236,7 @@ using Event =
                  event::Counted, event::Measured, event::Recovered, event::Noted, event::Ended,
                  event::Recalled, event::TrialStored, event::Retired, event::LookedUp, event::StorageChanged,
                  event::Proposed, event::NothingForNow, event::Exhausted, event::TargetReached, event::Prune,
-                 event::Described, event::Versioned, event::TunerFailed>;
+                 event::Described, event::Versioned, event::TunerFailed, event::Pending, event::Began,
+                 event::Sighted, event::Returned, event::ControllerChanged>;
 
 }  // namespace gpuherd::core

@@ -62,6 +62,12 @@ void begin_attempt(Job& job, std::vector<Grant> gpus, Time at) {
   if (job.trial) job.trial->cut.reset();
 }
 
+bool add_note(Job& job, std::string note) {
+  if (std::ranges::find(job.notes, note) != job.notes.end()) return false;
+  job.notes.push_back(std::move(note));
+  return true;
+}
+
 void reopen(Job& job) {
   GPUHERD_CHECK(has_ended(job.state));
   job.state = JobState::waiting;

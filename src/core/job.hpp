@@ -64,8 +64,20 @@ struct Grant {
   bool operator==(const Grant&) const = default;
 };
 
+/// Where Slurm ran an attempt.
+struct OnNode {
+  std::string name;
+  std::string slurm_job;
+  std::string gpu_type;     ///< As it was asked for, or empty.
+  std::vector<Grant> gpus;  ///< By that node's numbers.
+  bool outgrown = false;    ///< The job ran out of such a card, and went on to the next type.
+  bool requeued = false;
+
+  bool operator==(const OnNode&) const = default;
+};
+
 struct Attempt {
-  std::vector<Grant> gpus;
+  std::vector<Grant> gpus;  ///< This machine's, so none for an attempt on a node.
   Time started_at;
   std::optional<Time> ended_at;
   std::optional<int> exit_code;
@@ -82,6 +94,7 @@ struct Attempt {
   std::optional<JobId> preempted_by;
   std::optional<double> objective;  ///< Of a trial that gave way: its result so far, which the next inherits.
   std::optional<CodeVersion> code;  ///< It may become known after the start, or never.
+  std::optional<OnNode> node;
 
   bool operator==(const Attempt&) const = default;
 };
@@ -137,6 +150,27 @@ inline Interruption client_gone() {
   return {JobState::cancelled, "Cancelled, because the `gpuherd run` that started it has gone."};
 }
 
+/// A job's time in the care of the Slurm executor. It lasts through requeues. Any other new attempt, and any
+/// change to the job's options, takes a new one.
+struct HandOver {
+  std::string token;      ///< Sixteen random hexadecimal digits.
+  int first_attempt = 1;  ///< The number of the attempt that its order begins. Each requeue adds one.
+  std::string gpu_type;   ///< Empty for any.
+  /// Set with `reuse`, to sixteen hexadecimal digits. Jobs of one pool ask the same of Slurm, and share
+  /// allocations.
+  std::string pool;
+  /// The most allocations that the pool may have, pending ones included; the same for all of its jobs. More
+  /// jobs than this are handed over, so that none idles, and only this keeps a sweep within its concurrency.
+  std::optional<int> at_once;
+
+  std::string slurm_job;     ///< Once it is known.
+  bool withdrawing = false;  ///< It must not be submitted, and `effect::Withdraw` follows its adoption.
+  /// The options that it was handed over with, if `set` has changed the job's since.
+  std::optional<Options> options;
+
+  bool operator==(const HandOver&) const = default;
+};
+
 struct Job {
   JobId id{};
   std::vector<std::string> command;
@@ -150,7 +184,8 @@ struct Job {
 
   JobState state = JobState::waiting;
   bool paused = false;
-  std::optional<Interruption> interruption;
+  std::optional<Interruption> interruption;  ///< A waiting job has one only while it is being withdrawn.
+  std::optional<HandOver> hand_over;         ///< While it has one, the job is the Slurm executor's.
   int retries_used = 0;
   std::vector<Attempt> attempts;
   Reports reports;
@@ -172,6 +207,9 @@ struct Job {
 
 /// Makes a waiting job a running one.
 void begin_attempt(Job& job, std::vector<Grant> gpus, Time at);
+
+/// Returns whether it is new.
+bool add_note(Job& job, std::string note);
 
 /// Makes an ended job a waiting one, in the background. Its attempts stay.
 void reopen(Job& job);

@@ -6,6 +6,7 @@
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "container/arguments.hpp"
+#include "core/slurm_options.hpp"
 
 namespace gpuherd::core {
 namespace {
@@ -14,6 +15,7 @@ constexpr int max_gpus = 1024;
 constexpr int max_cpus = 65'536;
 constexpr int max_retries = 1000;
 constexpr int max_priority = 1'000'000'000;
+constexpr int max_pending = 10'000;
 constexpr std::size_t max_list_items = 10'000;
 
 using Text = std::optional<std::string>;
@@ -140,6 +142,12 @@ Result<std::vector<std::string>> parse_engine_args(std::string_view text) {
   return lines;
 }
 
+Result<ExecutorKind> parse_executor(std::string_view typed) {
+  const std::string text = lowercase(trim(typed));
+  if (text == "local" || text == "slurm") return text == "slurm" ? ExecutorKind::slurm : ExecutorKind::local;
+  return bad_input("'{}' is neither local nor slurm", shown(typed));
+}
+
 /// Items separated by commas, each kept once.
 template <typename Item>
 Result<std::vector<Item>> parse_list(std::string_view text, Result<Item> (*parse_item)(std::string_view)) {
@@ -239,6 +247,20 @@ constexpr auto options = std::to_array<Option>({
                     [](const Request& r) { return text_of(join(r.container.engine_args, "\n")); }},
   {"shm_size",      [](Request& r, std::string_view t) { return assign(r.container.shm_size, parse_size(t)); },
                     [](const Request& r) { return text_of(r.container.shm_size); }},
+  {"executor",      [](Request& r, std::string_view t) { return assign(r.executor, parse_executor(t)); },
+                    [](const Request& r) { return r.for_slurm() ? Text("slurm") : Text(); }},
+  {"slurm_partition",   [](Request& r, std::string_view t) { return assign(r.slurm.partition, parse_slurm_name(t)); },
+                        [](const Request& r) { return text_of(r.slurm.partition); }},
+  {"slurm_account",     [](Request& r, std::string_view t) { return assign(r.slurm.account, parse_slurm_name(t)); },
+                        [](const Request& r) { return text_of(r.slurm.account); }},
+  {"slurm_gpu_types",   [](Request& r, std::string_view t) { return assign(r.slurm.gpu_types, parse_list(t, parse_slurm_name)); },
+                        [](const Request& r) { return text_of(join(r.slurm.gpu_types, ",")); }},
+  {"slurm_arg",         [](Request& r, std::string_view t) { return assign(r.slurm.args, parse_sbatch_args(t)); },
+                        [](const Request& r) { return text_of(join(r.slurm.args, "\n")); }},
+  {"slurm_reuse",       [](Request& r, std::string_view t) { return assign(r.slurm.reuse, parse_switch(t)); },
+                        [](const Request& r) { return text_of(r.slurm.reuse); }},
+  {"slurm_max_pending", [](Request& r, std::string_view t) { return assign(r.slurm.max_pending, parse_count(t, 1, max_pending)); },
+                        [](const Request& r) { return text_of(r.slurm.max_pending); }},
 });
 // clang-format on
 

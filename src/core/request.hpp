@@ -61,7 +61,25 @@ struct Container {
   bool operator==(const Container&) const = default;
 };
 
-/// A job's options.
+enum class ExecutorKind { local, slurm };
+
+/// What only Slurm is told. An empty string leaves the choice to it. A local job's are not heeded.
+struct SlurmOptions {
+  static constexpr int default_max_pending = 20;
+
+  std::string partition;
+  std::string account;
+  std::vector<std::string> gpu_types;  ///< From small to large. `HandOver::gpu_type` is the one to ask for.
+  std::vector<std::string> args;       ///< For `sbatch`, each one argument. As an option, one a line.
+  bool reuse = false;                  ///< One allocation runs job after job.
+  /// It is handed over only while fewer of our jobs than this are pending in its partition.
+  std::optional<int> max_pending;
+
+  auto operator<=>(const SlurmOptions&) const = default;
+};
+
+/// A job's options. Once admitted, a Slurm job has its `gpus` set, takes whole cards, and has no `gpu_ids`,
+/// `use_busy_gpus`, `fence`, `preemptible` or container.
 struct Request {
   std::string name;
   Needs needs;
@@ -77,8 +95,12 @@ struct Request {
   std::optional<WarnSignal> warn_signal;
   bool snapshot = false;  ///< It runs a copy of its code, made at submission.
   Container container;
+  ExecutorKind executor = ExecutorKind::local;
+  SlurmOptions slurm;
 
   bool operator==(const Request&) const = default;
+
+  [[nodiscard]] bool for_slurm() const { return executor == ExecutorKind::slurm; }
 };
 
 /// Options as people type them: `{"vram", "8G"}`. Flags, sweep files, the API and the store all

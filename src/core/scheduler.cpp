@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/dispatch.hpp"
 #include "core/queue.hpp"
 #include "core/quota.hpp"
 #include "core/sweep_spec.hpp"
@@ -23,6 +24,10 @@ Scheduler::Scheduler(const Config& config)
     : config_(config), last_job_(config.last_job), machine_(config.cpus, config.mem, config.quota) {
   machine_.set_queues(std::make_shared<const Queues>());
 }
+
+Scheduler::Scheduler(Scheduler&&) noexcept = default;
+Scheduler& Scheduler::operator=(Scheduler&&) noexcept = default;
+Scheduler::~Scheduler() = default;
 
 Effects Scheduler::handle(Event event, Moment now) {
   now_ = now;
@@ -121,7 +126,7 @@ Resources Scheduler::resources() const {
 }
 
 Demand Scheduler::stated_demand(const Job& job) const {
-  Demand demand = config_.executor_picks_cards ? Demand() : demand_of(job.request.needs);
+  Demand demand = demand_of(job.request.needs);
   confine(demand, queue_of(job.request), machine_.queues());
   return demand;
 }
@@ -129,7 +134,6 @@ Demand Scheduler::stated_demand(const Job& job) const {
 Demand Scheduler::demand_for(const LiveJob& live) {
   const Job& job = live.job;
   Demand demand = stated_demand(job);
-  if (config_.executor_picks_cards) return demand;
   demand.ran_out_in = live.ran_out_in.value_or(Bytes{});
   if (job.retries_used > 0) {
     for (const Attempt& attempt : job.attempts)

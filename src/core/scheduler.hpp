@@ -17,6 +17,8 @@
 
 namespace gpuherd::core {
 
+class Dispatch;
+
 struct Moment {
   Time wall;
   Instant steady;
@@ -27,7 +29,7 @@ struct Moment {
 ///
 /// Its handlers are in several files, each named before its part of the class: they start jobs, follow a
 /// job through its life, keep sweeps supplied, hear their tuners, watch the cards, learn footprints,
-/// share cards, preempt, and make estimates.
+/// share cards, preempt, make estimates, hand jobs to Slurm, and follow them on its nodes.
 class Scheduler {
  public:
   struct Config {
@@ -37,11 +39,14 @@ class Scheduler {
     Duration idle_after = 10min;
     bool cap = true;
     Quota quota;
-    bool executor_picks_cards = false;  ///< As Slurm does. Jobs then take nothing of this machine.
-    JobId last_job{};                   ///< The highest id ever given.
+    std::uint64_t seed = 0;  ///< Of hand-overs' tokens. No two daemons may have the same.
+    JobId last_job{};        ///< The highest id ever given.
   };
 
   explicit Scheduler(const Config& config);
+  Scheduler(Scheduler&&) noexcept;
+  Scheduler& operator=(Scheduler&&) noexcept;
+  ~Scheduler();
 
   [[nodiscard]] Effects handle(Event event, Moment now);
 
@@ -71,6 +76,8 @@ class Scheduler {
   [[nodiscard]] std::optional<Duration> time_left_of(SweepId id, Moment now) const;
   /// What other parties are to leave for us when we come first. Nothing while none is in the way.
   [[nodiscard]] std::vector<Want> wants() const;
+  /// How many of a queue's jobs are handed over, which count toward its limit as running ones do.
+  [[nodiscard]] int handed_over_in(std::string_view queue) const;
   [[nodiscard]] const Machine& machine() const { return machine_; }
 
  private:
@@ -84,6 +91,7 @@ class Scheduler {
     bool foreseen = false;  ///< Finished runs gave its size, so it has nothing to teach before it ends.
     std::optional<Duration> had_objective_at;  ///< By its age.
     std::optional<Duration> presumed_at;       ///< When it last gave its family a provisional footprint.
+    std::unique_ptr<Sightings> sightings;      ///< Set for one on a node.
   };
 
   struct LiveJob {
@@ -104,6 +112,7 @@ class Scheduler {
     Sweep sweep;
     std::optional<FamilyId> family;
     std::set<JobId> waiting;
+    std::set<JobId> pending;  ///< Handed over, and not among the `waiting`.
     std::set<JobId> running;
     int unstored = 0;           ///< Trials drawn and not yet stored.
     std::optional<JobId> next;  ///< Its one trial in the line, so that it draws each as late as it can.
@@ -166,6 +175,8 @@ class Scheduler {
   void on(event::TrialStored stored);
   LiveSweep* find(SweepId id);
   LiveSweep* sweep_of(const Job& job);
+  /// Whether it may have one more trial running or handed over: `trial`, or else a new one.
+  [[nodiscard]] bool has_room(const LiveSweep& live, const Job* trial = nullptr) const;
   void tend_sweeps();
   void tend(LiveSweep& live);
   void offer_next_trial(LiveSweep& live);
@@ -232,6 +243,23 @@ class Scheduler {
   void on(event::Counted counted);
   void learn_pace(LiveSweep& live, const LiveJob& trial);
 
+  // scheduler_hand_overs.cpp
+  void on(event::Pending pending);
+  void on(const event::Returned& returned);
+  void on(event::ControllerChanged changed);
+  LiveJob* find_handed_over(JobId id, const std::string& token);
+  void hand_over_jobs();
+  void withdraw(LiveJob& live);
+  void withdraw(const std::set<JobId>& ids);
+  void end_hand_over(LiveJob& live);
+  void refuse(LiveJob& live, const std::string& words);
+
+  // scheduler_nodes.cpp
+  void on(event::Began began);
+  void on(event::Sighted sighted);
+  void follow_on_node(LiveJob& live);
+  void conclude_on_node(LiveJob& live, const event::Ended& ended);
+
   Config config_;
   JobId last_job_;
   Moment now_;
@@ -240,6 +268,7 @@ class Scheduler {
   Machine machine_;
   Sharing sharing_;
   Line line_;
+  std::unique_ptr<Dispatch> dispatch_;
   std::map<JobId, LiveJob> jobs_;
   std::map<SweepId, LiveSweep> sweeps_;
   std::unordered_map<JobId, std::vector<JobId>> dependents_;

@@ -11,33 +11,12 @@ namespace {
 /// How long nothing starts after a start was refused.
 constexpr Duration refusal_pause = 1s;
 
-void record_end(Attempt& attempt, const Outcome& outcome, const Judgement& judgement) {
-  attempt.ended_at = std::max(outcome.at, attempt.started_at);
-  attempt.verdict = judgement.verdict;
-  attempt.message = judgement.message;
-  attempt.outgrew = judgement.outgrew;
-  if (judgement.state != JobState::waiting) attempt.preempted_by.reset();
-  if (const auto* exit = std::get_if<Exit>(&outcome.how)) {
-    attempt.exit_code = exit->code;
-    attempt.signal = exit->signal;
-  } else if (const auto* not_started = std::get_if<NotStarted>(&outcome.how)) {
-    attempt.exit_code = not_started->code;
-  }
-}
-
 std::vector<JobId> awaited_by(const Request& request) {
   std::vector<JobId> ids = request.after;
   ids.insert(ids.end(), request.after_any.begin(), request.after_any.end());
   std::ranges::sort(ids);
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   return ids;
-}
-
-/// Returns whether it is new.
-bool add_note(Job& job, std::string note) {
-  if (std::ranges::find(job.notes, note) != job.notes.end()) return false;
-  job.notes.push_back(std::move(note));
-  return true;
 }
 
 }  // namespace

@@ -12,8 +12,7 @@ std::optional<Instant> Scheduler::next_reading() const {
   if (reading_wanted_) return now_.steady;
   const DriverState driver = machine_.driver().state;
   // A job that was given no card can stray onto one too.
-  const bool has_jobs_to_watch =
-      machine_.has_jobs() && driver != DriverState::absent && !config_.executor_picks_cards;
+  const bool has_jobs_to_watch = machine_.has_jobs() && driver != DriverState::absent;
   if (!line_.wants_gpus() && !has_jobs_to_watch) return std::nullopt;
   return driver == DriverState::unread ? now_.steady : last_reading_ + config_.sample_interval;
 }

@@ -145,6 +145,20 @@ std::string after_crowding(const Job& job, bool runs_again) {
   return strfmt(" `gpuherd retry {}` runs it again.", job.id);
 }
 
+void record_end(Attempt& attempt, const Outcome& outcome, const Judgement& judgement) {
+  attempt.ended_at = std::max(outcome.at, attempt.started_at);
+  attempt.verdict = judgement.verdict;
+  attempt.message = judgement.message;
+  attempt.outgrew = judgement.outgrew;
+  if (judgement.state != JobState::waiting) attempt.preempted_by.reset();
+  if (const auto* exit = std::get_if<Exit>(&outcome.how)) {
+    attempt.exit_code = exit->code;
+    attempt.signal = exit->signal;
+  } else if (const auto* not_started = std::get_if<NotStarted>(&outcome.how)) {
+    attempt.exit_code = not_started->code;
+  }
+}
+
 std::vector<std::string> notes_on(const Job& job, const Outcome& outcome) {
   std::vector<std::string> notes;
   if (outcome.leftovers > 0) {

@@ -39,6 +39,9 @@ bool deserves_retry(const Job& job, const Judgement& judgement);
 /// What the sentence of a job that was crowded out ends with, once it is known whether it runs again.
 std::string after_crowding(const Job& job, bool runs_again);
 
+/// Fills in how the attempt ended.
+void record_end(Attempt& attempt, const Outcome& outcome, const Judgement& judgement);
+
 /// Sentences on what else happened in the attempt.
 std::vector<std::string> notes_on(const Job& job, const Outcome& outcome);
 

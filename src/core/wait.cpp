@@ -179,6 +179,15 @@ std::string drained_message(const wait::Drained& wait) {
                 named("GPU", wait.gpus));
 }
 
+std::string slurm_message(const wait::Slurm& wait) {
+  const std::string reason =
+      wait.reason.empty() || wait.reason == "None" ? "" : ": " + printable(wait.reason);
+  if (!wait.accepted) return "is being handed to Slurm" + reason;
+  if (wait.in_pool) return "waits for a Slurm allocation to take it" + reason;
+  return strfmt("is pending in Slurm{}{}",
+                wait.slurm_job.empty() ? "" : " as job " + printable(wait.slurm_job), reason);
+}
+
 }  // namespace
 
 bool wait::Gpus::is_declined() const {
@@ -189,8 +198,9 @@ bool wait::Gpus::is_declined() const {
 
 std::span<const std::string_view> wait_reasons() {
   static constexpr std::array<std::string_view, std::variant_size_v<Wait>> reasons{
-      "starting", "paused", "after",      "sweep",    "obstacle", "driver", "gpus",     "cpus",
-      "mem",      "mem",    "preempting", "no-queue", "drained",  "queue",  "max-gpus", "keep-free"};
+      "starting", "paused",    "after", "sweep",      "obstacle",    "driver",  "gpus",
+      "cpus",     "mem",       "mem",   "preempting", "no-queue",    "drained", "queue",
+      "max-gpus", "keep-free", "slurm", "slurm-down", "max-pending", "slurm",   "withdrawing"};
   return reasons;
 }
 
@@ -243,7 +253,20 @@ std::string message_of(const Wait& wait) {
       },
       [](const wait::Ram& ram) {
         return strfmt("needs about {} of RAM; the running jobs leave {}", ram.expected, ram.spare);
-      });
+      },
+      [](const wait::Slurm& slurm) { return slurm_message(slurm); },
+      [](const wait::SlurmDown& down) {
+        return strfmt("waits for Slurm, which does not answer and is asked again: \"{}\"",
+                      printable(down.why));
+      },
+      [](const wait::MaxPending& most) {
+        return strfmt("waits to be handed to Slurm; --slurm-max-pending allows {} pending{}",
+                      counted(most.limit, "job"), most.partition.empty() ? "" : " in " + most.partition);
+      },
+      [](const wait::Acceptance& first) {
+        return strfmt("waits for Slurm to accept job {}, which asks the same", first.job);
+      },
+      [](const wait::Withdrawing&) { return std::string("is being taken back from Slurm"); });
 }
 
 std::optional<std::string> why_not_shared(const Wait& wait) {

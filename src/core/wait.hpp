@@ -162,11 +162,33 @@ struct Ram {
   Bytes spare;
 };
 
+/// It has been handed over.
+struct Slurm {
+  bool accepted = false;
+  std::string slurm_job;
+  std::string reason;
+  bool in_pool = false;
+};
+struct SlurmDown {
+  std::string why;
+};
+struct MaxPending {
+  std::string partition;
+  int limit;
+};
+/// Slurm has yet to accept this job, which asks the same.
+struct Acceptance {
+  JobId job;
+};
+struct Withdrawing {};
+
 }  // namespace wait
 
-using Wait = std::variant<wait::Starting, wait::Paused, wait::After, wait::Turn, wait::Obstacle,
-                          wait::NoDriver, wait::Gpus, wait::Cpus, wait::Mem, wait::Ram, wait::Preempting,
-                          wait::NoQueue, wait::Drained, wait::QueueFull, wait::MaxGpus, wait::KeepFree>;
+using Wait =
+    std::variant<wait::Starting, wait::Paused, wait::After, wait::Turn, wait::Obstacle, wait::NoDriver,
+                 wait::Gpus, wait::Cpus, wait::Mem, wait::Ram, wait::Preempting, wait::NoQueue, wait::Drained,
+                 wait::QueueFull, wait::MaxGpus, wait::KeepFree, wait::Slurm, wait::SlurmDown,
+                 wait::MaxPending, wait::Acceptance, wait::Withdrawing>;
 
 /// One word for scripts.
 std::string_view reason_of(const Wait& wait);

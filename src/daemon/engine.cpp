@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <random>
 
 #include "base/clock.hpp"
 #include "base/overloaded.hpp"
@@ -73,14 +74,15 @@ Result<std::unique_ptr<Engine>> Engine::open(Loop& loop, const Home& home,
   }));
   self.tuners_.emplace(loop, *self.store_, self.spool_,
                        [&self](Event event) { self.post(std::move(event)); });
-  self.scheduler_.emplace(Scheduler::Config{.cpus = settings.cpus.value_or(usable_cores()),
-                                            .mem = host_memory(),
-                                            .sample_interval = settings.sample_interval,
-                                            .idle_after = settings.idle_after,
-                                            .cap = settings.cap,
-                                            .quota = {settings.max_gpus, settings.keep_free},
-                                            .executor_picks_cards = self.executor_->picks_cards(),
-                                            .last_job = last_job});
+  self.scheduler_.emplace(
+      Scheduler::Config{.cpus = settings.cpus.value_or(usable_cores()),
+                        .mem = host_memory(),
+                        .sample_interval = settings.sample_interval,
+                        .idle_after = settings.idle_after,
+                        .cap = settings.cap,
+                        .quota = {settings.max_gpus, settings.keep_free},
+                        .seed = std::uint64_t{std::random_device()()} << 32U | std::random_device()(),
+                        .last_job = last_job});
   return engine;
 }
 

@@ -318,21 +318,5 @@ TEST(ExecutorSeam, ACancelThatCrossesARefusalStands) {
   EXPECT_EQ(world.job(job).attempt(), 0);
 }
 
-TEST(ExecutorSeam, OneThatPicksCardsTakesNothingOfThisMachine) {
-  World world({.gpus = 0, .cpus = 1, .executor_picks_cards = true});
-  const Options large{{"gpus", "8"}, {"cpus", "64"}, {"mem", "1T"}};
-  const Jobs jobs{world.submit(large), world.submit(large)};
-  EXPECT_EQ(world.running(), jobs);
-  EXPECT_EQ(world.cards_of(jobs[0]), std::vector<int>{});
-
-  SweepSpec spec = sweep_with(10, large);
-  spec.concurrency = 3;
-  world.submit(spec);
-  world.exit(jobs[0], 1);
-  EXPECT_EQ(world.job(jobs[0]).verdict, Verdict::error);
-  EXPECT_EQ(world.running().size(), 4);
-  EXPECT_EQ(world.readings(), 0);
-}
-
 }  // namespace
 }  // namespace gpuherd::core

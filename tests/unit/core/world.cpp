@@ -64,21 +64,19 @@ World::World(const Setup& setup)
       setup_(setup),
       scheduler_(config()) {
   for (int index = 0; index < setup.gpus; ++index) cards_.push_back(empty_card(index));
-  if (!setup.executor_picks_cards) happen(event::ReadingWanted{});
+  happen(event::ReadingWanted{});
 }
 
 Scheduler::Config World::config() const {
   return {.cpus = setup_.cpus,
           .mem = setup_.mem,
           .sample_interval = setup_.sample_interval,
-          .executor_picks_cards = setup_.executor_picks_cards,
           .last_job = jobs_.empty() ? JobId{} : jobs_.rbegin()->first};
 }
 
 // What users do.
 
 Needs World::settled(const Needs& needs) const {
-  if (setup_.executor_picks_cards) return needs;
   return need(settle_needs(needs, *context_, scheduler_.machine().resources()));
 }
 

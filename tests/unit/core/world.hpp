@@ -44,7 +44,6 @@ class World {
     int gpus = 1;
     int cpus = 8;
     Bytes mem = 64_GiB;
-    bool executor_picks_cards = false;
     Duration sample_interval = 1s;
   };
 
@@ -194,6 +193,9 @@ class World {
   void carry_out(const effect::Tell& tell);
   void carry_out(const effect::Follow& follow) { followed.push_back(follow); }
   void carry_out(const effect::ChangeSpace& change) { carry_out(effect::SaveSweep{change.sweep}); }
+  void carry_out(const effect::Submit& submit);
+  void carry_out(const effect::Withdraw& withdraw);
+  void carry_out(const effect::Release& release);
 
   void check_start(const Job& job) const;
   void check_grant(const Job& job, const Grant& grant) const;

@@ -19,7 +19,6 @@ void World::check_start(const Job& job) const {
     EXPECT_EQ(owner.state, SweepState::running);
     EXPECT_LT(siblings, owner.concurrency.value_or(max_concurrency));
   }
-  if (setup_.executor_picks_cards) return;
 
   const Needs& needs = job.request.needs;
   int cpus = needs.cpus.value_or(0);

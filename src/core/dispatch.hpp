@@ -1,0 +1,7 @@
+#pragma once
+
+namespace gpuherd::core {
+
+class Dispatch {};
+
+}  // namespace gpuherd::core

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/request.hpp"
+
+// What a job may ask of Slurm.
+
+namespace gpuherd::core {
+
+/// A partition, an account or a type of GPU.
+Result<std::string> parse_slurm_name(std::string_view typed);
+
+/// One a line. Those that would take a job out of gpuherd's hands are refused.
+Result<std::vector<std::string>> parse_sbatch_args(std::string_view text);
+
+/// Fits a request to its executor. What that could not heed is refused if its key is among `own`, and dropped
+/// if it is a queue's default. A Slurm job's needs are then settled: they owe nothing to this machine.
+Status fit_to_executor(Request& request, std::span<const std::string> own);
+
+}  // namespace gpuherd::core
