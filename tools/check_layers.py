@@ -12,7 +12,7 @@ from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parents[1] / "src"
 
-PURE_FOLDERS = {"container", "core", "search", "output"}
+PURE_FOLDERS = {"container", "core", "search", "slurm", "output"}
 OUTWARD_HEADERS = re.compile(
     r"""
       base/(clock|fd|files|home|http|http_server|limits|loop|mark|process|socket)\.hpp

@@ -131,12 +131,10 @@ void Engine::turn() {
 void Engine::handle(Event event) {
   for (Effect& effect : scheduler_->handle(std::move(event), {wall_now(), steady_now()})) {
     if (const auto* start = std::get_if<effect::Start>(&effect)) {
-      executor_->start(*start);
+      executor_->carry_out(effect);
       for (Observer* observer : observers_) observer->started(start->job);
-    } else if (const auto* limit = std::get_if<effect::Limit>(&effect)) {
-      executor_->limit(*limit);
-    } else if (const auto* suspend = std::get_if<effect::Suspend>(&effect)) {
-      executor_->suspend(*suspend);
+    } else if (is_any<effect::Limit, effect::Suspend>(effect)) {
+      executor_->carry_out(effect);
     } else if (std::holds_alternative<effect::Read>(effect)) {
       colleagues_->begin_reading();
       readings_.begin();
@@ -220,10 +218,7 @@ void Engine::after_saving(const Effect& effect) {
         // The reason goes to disk first, or a new daemon could not tell a cancel from an accident.
         // If the disk is full, the job is stopped all the same.
         store_->transact([](store::Store&) { return Status(); },
-                         [this, stop](const Status&) {
-                           if (stop.with_notice) return executor_->give_notice(stop.job, stop.attempt);
-                           executor_->stop(stop.job, stop.attempt);
-                         });
+                         [this, stop](const Status&) { executor_->carry_out(stop); });
       },
       [&](const auto&) { tell_tuners(effect); });
 }
@@ -257,7 +252,7 @@ void Engine::after_syncing(Effect& effect) {
   if (auto* added = std::get_if<effect::AddTrial>(&effect)) {
     post(event::TrialStored{std::move(added->job)});
   } else if (const auto* retire = std::get_if<effect::Retire>(&effect)) {
-    executor_->retire(retire->job, retire->attempt);
+    executor_->carry_out(effect);
     if (scheduler_->job(retire->job) != nullptr) post(event::Retired{retire->job});
   }
 }

@@ -1,1 +1,1 @@
-gpuherd_folder(USES core keeper python store)
+gpuherd_folder(USES core keeper python slurm store)

@@ -8,6 +8,7 @@
 
 #include "base/clock.hpp"
 #include "base/files.hpp"
+#include "base/overloaded.hpp"
 #include "base/process.hpp"
 #include "exec/containers.hpp"
 #include "exec/launchers.hpp"
@@ -63,6 +64,16 @@ LocalExecutor::LocalExecutor(Loop& loop, const std::string& state_folder, Durati
       party_(party),
       spawner_(state_folder),
       poll_(loop) {}
+
+void LocalExecutor::carry_out(const core::Effect& effect) {
+  using namespace core::effect;
+  match(
+      effect,  //
+      [&](const Start& it) { start(it); }, [&](const Limit& it) { limit(it); },
+      [&](const Suspend& it) { suspend(it); },
+      [&](const Stop& it) { it.with_notice ? give_notice(it.job, it.attempt) : stop(it.job, it.attempt); },
+      [&](const Retire& it) { retire(it.job, it.attempt); }, [](const auto&) {});
+}
 
 void LocalExecutor::start(const core::effect::Start& start) {
   const Mark mark = random_mark();

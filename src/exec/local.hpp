@@ -23,15 +23,24 @@ class LocalExecutor final : public Executor {
   LocalExecutor(Loop& loop, const std::string& state_folder, Duration kill_grace, Sink sink,
                 ledger::Party* party = nullptr, std::string container_engine = {});
 
-  [[nodiscard]] bool picks_cards() const override { return false; }
-  void start(const core::effect::Start& start) override;
-  void limit(const core::effect::Limit& limit) override;
-  void suspend(const core::effect::Suspend& suspend) override;
-  void stop(core::JobId job, int attempt) override;
-  void give_notice(core::JobId job, int attempt) override;
   Status adopt(std::vector<core::Job>& unfinished) override;
-  void retire(core::JobId job, int attempt) override;
+  void carry_out(const core::Effect& effect) override;
   [[nodiscard]] std::optional<core::JobId> job_wearing(Mark mark) const override;
+
+  /// Starts the job's latest attempt. If that is refused, the attempt ends as `NeverRan`.
+  void start(const core::effect::Start& start);
+
+  /// For each of these the last request wins, however soon after the start it comes.
+  void limit(const core::effect::Limit& limit);
+  void suspend(const core::effect::Suspend& suspend);
+
+  /// Ends an attempt and all its processes. Asking again is harmless.
+  void stop(core::JobId job, int attempt);
+  /// The same, after its `--warn-signal` and the time that goes with it, whatever becomes of this daemon.
+  void give_notice(core::JobId job, int attempt);
+
+  /// The attempt's end is on disk, so a later daemon need not find it.
+  void retire(core::JobId job, int attempt);
 
  private:
   struct Followed {
