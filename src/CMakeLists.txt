@@ -12,11 +12,7 @@ if(CMAKE_BUILD_TYPE STREQUAL Release)
   target_compile_options(gpuherd_precompiled_small PRIVATE -Os)
 endif()
 
-<<<<<<< Updated upstream
-foreach(folder base search container core code formats output gpu ledger cap python keeper store exec api page
-=======
-foreach(folder base search container core slurm code formats output gpu ledger cap python keeper exec store api page
->>>>>>> Stashed changes
+foreach(folder base search container core slurm code formats output gpu ledger cap python keeper store exec api page
                daemon nni cli)
   add_subdirectory(${folder})
 endforeach()
