@@ -1,1 +1,1 @@
-gpuherd_folder(USES api code formats gpu keeper nni LINKS CLI11::CLI11 static::ncurses)
+gpuherd_folder(USES api code formats gpu keeper nni slurm LINKS CLI11::CLI11 static::ncurses)

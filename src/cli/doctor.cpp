@@ -15,12 +15,18 @@
 #include "cli/guard_checks.hpp"
 #include "cli/host_checks.hpp"
 #include "cli/notify_check.hpp"
+#include "cli/operands.hpp"
+#include "cli/slurm_checks.hpp"
+#include "cli/submission.hpp"
 #include "cli/wording.hpp"
+#include "core/spec_json.hpp"
 
 namespace gpuherd::cli {
 namespace {
 
 using enum Check::Grade;
+
+constexpr const char* default_timeout = "1m";
 
 std::string_view status_word(const Check& check) {
   return check.grade == ok ? "ok" : check.grade == warning ? "warning" : "failed";
@@ -132,6 +138,31 @@ std::vector<Check> run_checks(const api::Client& client) {
   return checks;
 }
 
+/// The defaults of the queue that is named. With no job option at all, those of the first that uses Slurm.
+Result<core::Options> queue_options(const api::Client& client, const Arguments& arguments, bool any_typed) {
+  const std::optional<std::string> typed = arguments.value("queue");
+  const Result<Json> queues = client.get("/v1/queues");
+  if (!queues) return typed ? Result<core::Options>(queues.error()) : core::Options{};
+  for (const Json& queue : *queues) {
+    const Json& options = queue.at("options");
+    if (typed ? queue.at("name") == lowercase(*typed) : !any_typed && text_at(options, "executor") == "slurm")
+      return core::options_from(options);
+  }
+  if (typed) return bad_input("there is no queue named '{}'; see `gpuherd queue ls`", shown(*typed));
+  return core::Options{};
+}
+
+/// The job that is to be tried on Slurm, if it is for Slurm.
+Result<core::Request> job_to_try(const api::Client& client, const Arguments& arguments) {
+  const core::Options typed = GPUHERD_TRY(job_options(arguments));
+  core::Request request;
+  GPUHERD_TRY(core::set_options(request, GPUHERD_TRY(queue_options(client, arguments, !typed.empty()))));
+  GPUHERD_TRY(core::set_options(request, typed));
+  if (!typed.empty() && !request.for_slurm())
+    return bad_input("doctor's job options are for a check of Slurm; give --executor slurm too");
+  return request;
+}
+
 Json checks_json(const std::vector<Check>& checks) {
   Json list = Json::array();
   for (const Check& check : checks) {
@@ -162,7 +193,12 @@ std::string checks_text(const std::vector<Check>& checks, const Screen& screen) 
 }
 
 Result<int> doctor(const Arguments& arguments) {
-  const std::vector<Check> checks = run_checks(GPUHERD_TRY(api::Client::open()));
+  const Result<Duration> timeout = parse_duration(arguments.value("timeout").value_or(default_timeout));
+  if (!timeout) return bad_input("--timeout: {}", timeout.error().message);
+  const api::Client client = GPUHERD_TRY(api::Client::open());
+  std::vector<Check> checks = run_checks(client);
+  if (const core::Request job = GPUHERD_TRY(job_to_try(client, arguments)); job.for_slurm())
+    std::ranges::move(check_slurm(client.home(), job, *timeout), std::back_inserter(checks));
   GPUHERD_TRY(arguments.json() ? print_json(checks_json(checks))
                                : print(checks_text(checks, output_screen())));
   return std::ranges::count(checks, failed, &Check::grade) > 0 ? exit_failed : exit_done;
@@ -174,7 +210,15 @@ Command doctor_command() {
   return {.name = "doctor",
           .usage = "[OPTIONS]",
           .summary = "Check the driver, the protections and the folders, and say how to mend them",
-          .examples = {"gpuherd doctor"},
+          .examples = {"gpuherd doctor", "gpuherd doctor --executor slurm --slurm-partition gpu"},
+          .flags = {{"executor", "slurm", "Check Slurm too, with a short job"},
+                    {"queue", "NAME", "Take that job's options from this queue"},
+                    {"gpus", "N", "Its GPUs (default: 1)"},
+                    {"slurm-partition", "NAME", "Its partition"},
+                    {"slurm-account", "NAME", "Its account"},
+                    {"slurm-gpu-types", "TYPE", "Its type of GPU"},
+                    {"slurm-arg", "ARG", "Another argument for sbatch; may be repeated"},
+                    {"timeout", "1m", "How long to wait for it (default: 1m)"}},
           .run = doctor};
 }
 

@@ -14,6 +14,7 @@
 #include "keeper/container_run.hpp"
 #include "keeper/ending.hpp"
 #include "keeper/engine.hpp"
+#include "keeper/question.hpp"
 
 namespace gpuherd::keeper {
 namespace {

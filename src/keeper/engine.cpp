@@ -1,34 +1,21 @@
 #include "keeper/engine.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
-#include <csignal>
 #include <filesystem>
 
-#include "base/clock.hpp"
 #include "base/files.hpp"
-#include "base/process.hpp"
 #include "base/text.hpp"
 #include "container/complaints.hpp"
-#include "keeper/cap_library.hpp"
 #include "keeper/environment.hpp"
-#include "keeper/launch.hpp"
-#include "keeper/waiting.hpp"
+#include "keeper/question.hpp"
 
 namespace gpuherd::keeper {
 namespace {
 
 using container::Engine;
 
-constexpr std::size_t max_answer_bytes = std::size_t{1} << 20;
 constexpr std::size_t max_script_bytes = 4096;
-constexpr off_t end_of_output_bytes = 4096;
 
 /// Where Podman itself looks for its helpers.
 constexpr std::string_view podman_helpers =
@@ -58,18 +45,6 @@ bool is_podman(const std::string& program) {
   return script && script->find("podman") != std::string::npos;
 }
 
-/// Its status. It is killed at the deadline, or once `stop` is readable.
-int await_exit(pid_t child, Instant deadline, int stop) {
-  const Result<Fd> process = open_process(child);
-  std::array watched{pollfd{process ? process->get() : -1, POLLIN}, pollfd{stop, POLLIN}};
-  while (watched[0].revents == 0 && watched[1].revents == 0 && steady_now() < deadline)
-    poll_until(watched, deadline);
-  if (watched[0].revents == 0) ::kill(-child, SIGKILL);
-  int status = 0;
-  ::waitpid(child, &status, 0);
-  return status;
-}
-
 }  // namespace
 
 Result<Engine> find_engine(std::string_view setting, const std::vector<std::string>& environment) {
@@ -92,34 +67,11 @@ bool is_installed(std::string_view program, const std::vector<std::string>& envi
 
 Result<std::string> ask_engine(const Engine& engine, const Order& job,
                                const std::vector<std::string>& arguments, Duration patience, int stop) {
-  Order question{.command = {engine.program}, .environment = job.environment, .folder = "/"};
-  question.command.insert(question.command.end(), arguments.begin(), arguments.end());
-  question.container = std::make_shared<const container::Spec>();  // So that it is launched as an engine is.
-  remove_cap(question.environment);
-
-  const Fd no_input = GPUHERD_TRY(open_file("/dev/null", O_RDONLY));
-  const Fd output(::memfd_create("answer", MFD_CLOEXEC));
-  const Fd errors(::memfd_create("errors", MFD_CLOEXEC));
-  if (!output || !errors) return os_failure("cannot run {}", engine.program);
-  const auto launched = launch(question, {{no_input.get(), output.get(), errors.get()}}, std::nullopt);
-  if (const auto* why = std::get_if<NotStarted>(&launched)) return failure("{}", why->message);
-  if (const auto* why = std::get_if<Aborted>(&launched)) return failure("{}", why->message);
-
-  const int status = await_exit(std::get<pid_t>(launched), steady_now() + patience, stop);
-  if (!WIFEXITED(status)) return failure("it did not answer");
-  if (WEXITSTATUS(status) != 0)
-    return failure("{}", container::engine_complaint(end_of_output(errors.get())));
-  ::lseek(output.get(), 0, SEEK_SET);
-  return std::string(trim(GPUHERD_TRY(read_all(output.get(), max_answer_bytes))));
-}
-
-std::string end_of_output(int file) {
-  struct stat status{};
-  if (::fstat(file, &status) != 0) return "";
-  std::string text(static_cast<std::size_t>(std::min(status.st_size, end_of_output_bytes)), '\0');
-  const ssize_t got = ::pread(file, text.data(), text.size(), status.st_size - std::ssize(text));
-  text.resize(static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
-  return text;
+  std::vector<std::string> command{engine.program};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  const Answer answer = GPUHERD_TRY(ask(std::move(command), job.environment, patience, stop));
+  if (!answer.succeeded) return failure("{}", container::engine_complaint(answer.text));
+  return answer.text;
 }
 
 }  // namespace gpuherd::keeper

@@ -28,7 +28,4 @@ Result<std::string> ask_engine(const container::Engine& engine, const Order& job
                                const std::vector<std::string>& arguments, Duration patience = engine_patience,
                                int stop = -1);
 
-/// The last few lines of a file.
-std::string end_of_output(int file);
-
 }  // namespace gpuherd::keeper

@@ -25,7 +25,7 @@ NODES = (Node("n1", "small", "8G"), Node("n2", "large", "24G"))
 # Slurm would let three seconds pass before it looks at a new job.
 EAGER = ("SchedulerParameters=batch_sched_delay=0",)
 
-# Slurm resolves no name while 127.0.0.1 is the only address. Its sockets, and MUNGE's, are in the private /run.
+# Slurm resolves no name while 127.0.0.1 is the only address. All sockets are in the private /run.
 HOLDER = """
 set -e
 ip link set lo up
@@ -71,9 +71,9 @@ PartitionName=main Nodes=ALL Default=YES
 class SlurmHerd(Herd):
     """gpuherd on the login node of a cluster with one partition, `main`. The login node has no GPU.
 
-    Each node has 8 cores, 16,000 MB, and one simulated card for each of its fake GPUs. `local_disk` is a folder
-    whose content no other host sees. `settings` are further lines of slurm.conf. There is no accounting, so
-    `sacct` fails, and no cgroups, so Slurm enforces no memory limit. The daemons log to `folder`/slurm.
+    Each node has 8 cores, 16,000 MB, and a simulated card for each of its fake GPUs. No other host sees what
+    is in `local_disk`. `settings` are further lines of slurm.conf. There is no accounting, so `sacct` fails,
+    and there are no cgroups, so Slurm enforces no memory limit. Its daemons log to `site`.
     """
 
     def __init__(self, folder, nodes=NODES, settings=EAGER):
