@@ -12,8 +12,8 @@ if(CMAKE_BUILD_TYPE STREQUAL Release)
   target_compile_options(gpuherd_precompiled_small PRIVATE -Os)
 endif()
 
-foreach(folder base search container core slurm code formats output gpu ledger cap python keeper store exec api page
-               daemon nni cli)
+foreach(folder base search container core slurm code formats output gpu ledger cap python keeper store exec node
+               api page daemon nni cli)
   add_subdirectory(${folder})
 endforeach()
 
@@ -22,5 +22,5 @@ add_executable(gpuherd main.cpp)
 foreach(folder daemon core store keeper exec base api nni gpu)
   target_sources(gpuherd PRIVATE $<TARGET_OBJECTS:gpuherd_${folder}>)
 endforeach()
-target_link_libraries(gpuherd PRIVATE gpuherd::cli gpuherd::daemon)
+target_link_libraries(gpuherd PRIVATE gpuherd::cli gpuherd::daemon gpuherd::node)
 target_link_options(gpuherd PRIVATE -static-libstdc++ -static-libgcc)

@@ -28,6 +28,7 @@ std::string cards_given(const Job& job) {
 Finding stray(const Job& job, const CardReading& card, const GpuProcess& process) {
   const std::string holding = process.memory ? strfmt("holds {} on", *process.memory) : "has opened";
   const bool can_be_fenced =
+      !job.request.for_slurm() &&
       std::ranges::none_of(job.attempts.back().gpus, [](const Grant& it) { return it.instance.has_value(); });
   return {
       Kind::stray, card.label(),

@@ -1,73 +1,9 @@
 #include "daemon/readings.hpp"
 
+#include "exec/reading.hpp"
+
 namespace gpuherd::daemon {
 namespace {
-
-core::DriverState translate(gpu::DriverState state) {
-  switch (state) {
-    case gpu::DriverState::ok: return core::DriverState::ok;
-    case gpu::DriverState::absent: return core::DriverState::absent;
-    case gpu::DriverState::failed: return core::DriverState::failed;
-  }
-  GPUHERD_UNREACHABLE();
-}
-
-core::GpuProcess translate(const gpu::Process& process, const exec::Executor& executor) {
-  return {.pid = process.pid,
-          .memory = process.memory,
-          .utilization = process.utilization,
-          .compute = process.compute,
-          .visible = process.visible,
-          .other_account = process.visible && !process.own_account,
-          .owner = process.owner,
-          .name = process.name,
-          .job = process.mark ? executor.job_wearing(*process.mark) : std::nullopt,
-          .mark = process.mark ? std::optional(static_cast<std::uint64_t>(*process.mark)) : std::nullopt};
-}
-
-core::CardReading translate(const gpu::Device& device, const gpu::Snapshot& snapshot,
-                            const exec::Executor& executor) {
-  core::CardReading card{.index = device.index,
-                         .uuid = device.uuid,
-                         .name = device.name,
-                         .fault = device.fault,
-                         .exclusive = device.mode == gpu::ComputeMode::exclusive,
-                         .unified = device.unified,
-                         .total = device.total,
-                         .used = device.used,
-                         .utilization = device.utilization,
-                         .distances = device.distances,
-                         .mig = device.mig};
-  if (device.total) card.capacity = excess(*device.total, device.reserved.value_or(Bytes{}));
-  if (device.unified) {
-    card.total = card.capacity = snapshot.host_total;
-    card.used = excess(snapshot.host_total, snapshot.host_available);
-  }
-  if (device.mode == gpu::ComputeMode::prohibited) card.unusable = "its compute mode is prohibited";
-  if (device.processes) {
-    card.processes.emplace();
-    for (const gpu::Process& process : *device.processes)
-      card.processes->push_back(translate(process, executor));
-  }
-  return card;
-}
-
-/// A card's MIG instances stand in its place.
-void add_card(core::Reading& reading, const gpu::Device& device, const gpu::Snapshot& snapshot,
-              const exec::Executor& executor) {
-  if (device.instances.empty()) {
-    core::CardReading& card = reading.cards.emplace_back(translate(device, snapshot, executor));
-    if (device.mig) card.unusable = "it is in MIG mode, and has no instance that this account can see";
-  }
-  for (const gpu::Device& instance : device.instances) {
-    core::CardReading& part = reading.cards.emplace_back(translate(instance, snapshot, executor));
-    part.index = device.index;
-    part.instance = instance.index;
-    part.parent_uuid = device.uuid;
-    part.memory_pool = instance.gpu_instance;
-    if (device.fault) part.fault = device.fault;
-  }
-}
 
 void call_all(const std::vector<Loop::Callback>& callbacks) {
   for (const Loop::Callback& callback : callbacks) callback();
@@ -87,9 +23,8 @@ void Readings::begin() {
 }
 
 void Readings::take(const gpu::Snapshot& snapshot) {
-  core::Reading reading{.driver = {translate(snapshot.state), snapshot.message, snapshot.driver_version}};
-  if (snapshot.host_total > Bytes{}) reading.available_ram = snapshot.host_available;
-  for (const gpu::Device& device : snapshot.devices) add_card(reading, device, snapshot, executor_);
+  core::Reading reading =
+      exec::reading_of(snapshot, [this](Mark mark) { return executor_.job_wearing(mark); });
   const std::vector<Loop::Callback> waiting = std::exchange(awaiting_this_, {});
   sink_(core::event::Read{std::move(reading)});
   call_all(waiting);

@@ -13,6 +13,16 @@
 
 namespace gpuherd::exec {
 
+/// Between the core's grants and a record's.
+template <typename To, typename From>
+std::vector<To> convert_grants(const std::vector<From>& grants) {
+  std::vector<To> converted;
+  converted.reserve(grants.size());
+  for (const From& grant : grants)
+    converted.push_back({grant.uuid, grant.index, grant.reserved, grant.whole, grant.instance});
+  return converted;
+}
+
 /// What the entries of one record add up to.
 class History {
  public:

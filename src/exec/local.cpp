@@ -38,15 +38,6 @@ Status check_space(const std::string& folder) {
   return failure("the disk that holds {} is full; free some space and work goes on", folder);
 }
 
-template <typename To, typename From>
-std::vector<To> convert_grants(const std::vector<From>& grants) {
-  std::vector<To> converted;
-  converted.reserve(grants.size());
-  for (const From& grant : grants)
-    converted.push_back({grant.uuid, grant.index, grant.reserved, grant.whole, grant.instance});
-  return converted;
-}
-
 void keep_record(const keeper::Spool& spool, AttemptKey key) {
   if (make_folders(spool.shelf(key.job)))
     std::rename(spool.live_record(key).c_str(), spool.record(key).c_str());

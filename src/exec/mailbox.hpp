@@ -114,7 +114,8 @@ class Mailboxes {
   /// For a job whose allocation has ended or was requeued, and whose record has had time to arrive. Returns
   /// the letters that are left, and ends an open attempt as `Evicted`. With no letter, it has none open:
   /// if `withdraw` then says false, a node has taken the order and the listing lags, so look and try again.
-  std::vector<Letter> give_up(core::JobId job);
+  /// After a requeue, name the `attempt` that was cut off, since the next may have begun meanwhile.
+  std::vector<Letter> give_up(core::JobId job, std::optional<int> attempt = {});
 
   /// The end of the hand-over is stored: removes its files. Logs and records stay.
   void retire(core::JobId job);

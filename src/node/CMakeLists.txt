@@ -1,0 +1,1 @@
+gpuherd_folder(USES exec)
