@@ -12,6 +12,8 @@
 #include "core/sweep_spec.hpp"
 #include "daemon/colleagues.hpp"
 #include "exec/local.hpp"
+#include "exec/router.hpp"
+#include "exec/slurm/executor.hpp"
 #include "formats/trial_command.hpp"
 
 namespace gpuherd::daemon {
@@ -27,6 +29,17 @@ int usable_cores() {
 
 Bytes host_memory() { return {::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)}; }
 
+std::unique_ptr<exec::Executor> make_executor(Loop& loop, const Home& home, const formats::Settings& settings,
+                                              ledger::Party& party, const exec::Executor::Sink& sink) {
+  const exec::Terms terms{.kill_grace = settings.kill_grace,
+                          .idle_after = settings.idle_after,
+                          .sample_interval = settings.sample_interval};
+  return std::make_unique<exec::Router>(
+      std::make_unique<exec::LocalExecutor>(loop, home.state, settings.kill_grace, sink, &party,
+                                            settings.container_engine),
+      std::make_unique<exec::SlurmExecutor>(loop, home.state, terms, sink));
+}
+
 template <typename... Kinds>
 bool is_any(const Effect& effect) {
   return (std::holds_alternative<Kinds>(effect) || ...);
@@ -40,9 +53,8 @@ Engine::Engine(Loop& loop, const Home& home, const formats::Settings& settings)
       container_engine_(settings.container_engine),
       colleagues_(std::make_unique<Colleagues>(loop, settings.ledger.value_or(ledger::default_folder),
                                                home.state, [this] { post(event::ReadingWanted{}); })),
-      executor_(std::make_unique<exec::LocalExecutor>(
-          loop, home.state, settings.kill_grace, [this](Event event) { post(std::move(event)); },
-          &colleagues_->party(), container_engine_)),
+      executor_(make_executor(loop, home, settings, colleagues_->party(),
+                              [this](Event event) { post(std::move(event)); })),
       readings_(loop, *executor_,
                 [this](Event event) {
                   if (auto* read = std::get_if<event::Read>(&event)) colleagues_->complete(read->reading);
@@ -164,8 +176,9 @@ void Engine::save(Effects turn_effects) {
   const auto synced = [this, effects] {
     for (Effect& effect : *effects) after_syncing(effect);
   };
-  if (std::ranges::any_of(*effects, is_any<effect::SaveJob, effect::SaveSweep, effect::ChangeSpace,
-                                           effect::Remember, effect::AddTrial>)) {
+  if (std::ranges::any_of(*effects,
+                          is_any<effect::SaveJob, effect::SaveSweep, effect::ChangeSpace, effect::Remember,
+                                 effect::AddTrial, effect::Submit, effect::Withdraw, effect::Release>)) {
     store_->record(write, synced, /*urgent=*/std::ranges::any_of(*effects, is_any<effect::AddTrial>));
   }
   for (const Effect& effect : *effects) after_saving(effect);
@@ -254,6 +267,8 @@ void Engine::after_syncing(Effect& effect) {
   } else if (const auto* retire = std::get_if<effect::Retire>(&effect)) {
     executor_->carry_out(effect);
     if (scheduler_->job(retire->job) != nullptr) post(event::Retired{retire->job});
+  } else if (is_any<effect::Submit, effect::Withdraw, effect::Release>(effect)) {
+    executor_->carry_out(effect);
   }
 }
 

@@ -138,7 +138,7 @@ Status LocalExecutor::adopt(std::vector<core::Job>& unfinished) {
 
   const std::vector<AttemptKey> live = GPUHERD_TRY(spool_.live());
   for (const core::Job& job : unfinished) {
-    if (job.state != core::JobState::running ||
+    if (job.state != core::JobState::running || job.hand_over ||
         std::ranges::binary_search(live, AttemptKey{number(job.id), job.attempt()}))
       continue;
     cap_files_.adopt({number(job.id), job.attempt()});
@@ -146,7 +146,7 @@ Status LocalExecutor::adopt(std::vector<core::Job>& unfinished) {
   }
   for (const AttemptKey key : live) {
     const auto job = std::ranges::lower_bound(unfinished, core::JobId{key.job}, {}, &core::Job::id);
-    const bool current = job != unfinished.end() && number(job->id) == key.job &&
+    const bool current = job != unfinished.end() && number(job->id) == key.job && !job->hand_over &&
                          key.attempt == job->attempt() + (job->state == core::JobState::waiting ? 1 : 0);
     cap_files_.adopt(key);
     if (current) {

@@ -26,16 +26,6 @@ bool is_program(const std::string& path) {
   return std::filesystem::is_regular_file(path, unknown) && ::access(path.c_str(), X_OK) == 0;
 }
 
-/// Empty if there is none.
-std::string find_program(std::string_view name, std::string_view search) {
-  if (name.starts_with('/')) return is_program(std::string(name)) ? std::string(name) : "";
-  for (const std::string_view folder : split(search, ':')) {
-    std::string path = strfmt("{}/{}", folder, name);
-    if (folder.starts_with('/') && is_program(path)) return path;
-  }
-  return "";
-}
-
 /// Distributions put Podman behind the name `docker`, with a link or a script.
 bool is_podman(const std::string& program) {
   std::error_code unknown;
@@ -59,6 +49,15 @@ Result<Engine> find_engine(std::string_view setting, const std::vector<std::stri
   if (!is_podman(program)) return Engine{Engine::Kind::docker, program};
   return Engine{Engine::Kind::podman, program,
                 find_program("catatonit", strfmt("{}:{}", podman_helpers, search))};
+}
+
+std::string find_program(std::string_view name, std::string_view search) {
+  if (name.starts_with('/')) return is_program(std::string(name)) ? std::string(name) : "";
+  for (const std::string_view folder : split(search, ':')) {
+    std::string path = strfmt("{}/{}", folder, name);
+    if (folder.starts_with('/') && is_program(path)) return path;
+  }
+  return "";
 }
 
 bool is_installed(std::string_view program, const std::vector<std::string>& environment) {

@@ -1,0 +1,121 @@
+#include "exec/slurm/call.hpp"
+
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/process.hpp"
+#include "keeper/engine.hpp"
+#include "keeper/environment.hpp"
+#include "keeper/question.hpp"
+
+namespace gpuherd::exec {
+namespace {
+
+/// A few hundred thousand jobs' worth of `squeue`.
+constexpr std::size_t max_output_bytes = std::size_t{32} << 20;
+
+std::vector<char*> pointers_to(slurm::Words& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// Unlike a pipe, it never fills, and does not break when the daemon dies.
+Result<Fd> file_in_memory(std::string_view content) {
+  Fd file(::memfd_create("slurm", MFD_CLOEXEC));
+  if (!file) return os_failure("cannot make a file in memory");
+  GPUHERD_TRY(write_all(file.get(), content));
+  ::lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+}  // namespace
+
+SlurmCall::~SlurmCall() {
+  if (child_ != 0 && !outlives_us_) kill();
+}
+
+void SlurmCall::start(Command command, Done done) {
+  GPUHERD_CHECK(!done_);
+  done_ = std::move(done);
+  const std::string name = command.words.front();
+  command.words.front() = keeper::find_program(name, keeper::value_in(command.environment, "PATH"));
+
+  slurm::Reply failed{127, "", name + " is not on PATH; work on a login node, and load Slurm's module"};
+  if (!command.words.front().empty()) {
+    const Status spawned = spawn(std::move(command));
+    if (spawned) return timer_.after(slurm_patience, [this] { kill(); });
+    const bool never_will = spawned.error().system_code == ENOEXEC || spawned.error().system_code == ENOENT;
+    failed = {never_will ? std::optional(126) : std::nullopt, "", spawned.error().message};
+  }
+  timer_.after({}, [this, failed] { std::exchange(done_, nullptr)(failed); });
+}
+
+Status SlurmCall::spawn(Command command) {
+  const Fd input = GPUHERD_TRY(file_in_memory(command.input));
+  outlives_us_ = static_cast<bool>(command.output);
+  Fd output = outlives_us_ ? std::move(command.output) : GPUHERD_TRY(file_in_memory(""));
+  Fd errors = GPUHERD_TRY(file_in_memory(""));
+
+  posix_spawn_file_actions_t files;
+  ::posix_spawn_file_actions_init(&files);
+  ::posix_spawn_file_actions_adddup2(&files, input.get(), STDIN_FILENO);
+  ::posix_spawn_file_actions_adddup2(&files, output.get(), STDOUT_FILENO);
+  ::posix_spawn_file_actions_adddup2(&files, errors.get(), STDERR_FILENO);
+  ::posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+  sigset_t all;
+  ::sigfillset(&all);
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setsigdefault(&attributes, &all);
+  // A session of its own, so that a site's wrapper can be ended with its children.
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+  pid_t child = 0;
+  const int code = ::posix_spawn(&child, command.words.front().c_str(), &files, &attributes,
+                                 pointers_to(command.words).data(), pointers_to(command.environment).data());
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&files);
+  if (code != 0) return system_failure("cannot run " + command.words.front(), code);
+
+  Result<Fd> process = open_process(child);
+  if (!process) {
+    ::kill(-child, SIGKILL);
+    ::waitpid(child, nullptr, 0);
+    return process.error();
+  }
+  child_ = child;
+  output_ = std::move(output);
+  errors_ = std::move(errors);
+  exit_.emplace(loop_, *std::move(process), [this] { finish(); });
+  return {};
+}
+
+void SlurmCall::finish() {
+  int status = 0;
+  if (::waitpid(child_, &status, WNOHANG) == 0) return;
+  child_ = 0;
+  timer_.cancel();
+
+  slurm::Reply reply{.errors = keeper::end_of_output(errors_.get())};
+  ::lseek(output_.get(), 0, SEEK_SET);
+  if (Result<std::string> output = read_all(output_.get(), max_output_bytes)) {
+    reply.output = *std::move(output);
+    if (WIFEXITED(status)) reply.code = WEXITSTATUS(status);
+  } else {
+    reply.errors = output.error().message;
+  }
+  output_.reset();
+  errors_.reset();
+  exit_.reset();
+  std::exchange(done_, nullptr)(reply);
+}
+
+void SlurmCall::kill() const { ::kill(-child_, SIGKILL); }
+
+}  // namespace gpuherd::exec
