@@ -21,7 +21,7 @@ std::optional<Bytes> room_for(const Demand& demand, const Resources& resources) 
 }  // namespace
 
 Scheduler::Scheduler(const Config& config)
-    : config_(config), last_job_(config.last_job), machine_(config.cpus, config.mem, config.quota) {
+    : config_(config), last_job_(config.last_job), machine_(config.cpus, config.mem, config.quota), dispatch_(std::make_unique<Dispatch>(config.seed)) {
   machine_.set_queues(std::make_shared<const Queues>());
 }
 
@@ -41,6 +41,7 @@ void Scheduler::on(event::Tick) {
   tend_sweeps();
   steer_cards();
   start_jobs();
+  hand_over_jobs();
   steer_cards();
   reading_fresh_ = false;
   request_reading();
@@ -115,6 +116,7 @@ void Scheduler::start(LiveJob& live, std::vector<Grant> gpus) {
 
 Resources Scheduler::resources() const {
   Resources all = machine_.resources();
+  for (const auto& [queue, jobs] : dispatch_->queue_loads()) all.queue_loads[queue].running += jobs;
   if (!machine_.has_jobs() || !line_.wants_gpus()) return all;
   all.spare_ram = machine_.available_ram();
   for (const JobId id : machine_.jobs()) {
@@ -201,6 +203,8 @@ std::vector<const Sweep*> Scheduler::sweeps() const {
 
 Wait Scheduler::wait_of(JobId id) const {
   const LiveJob& live = jobs_.at(id);
+  if (live.job.hand_over)
+    return live.job.hand_over->withdrawing ? wait::Withdrawing{} : *dispatch_->wait_of(id, machine_);
   if (live.job.paused) return wait::Paused{};
   if (!live.unmet.empty()) return wait::After{live.unmet};
   if (std::optional<std::string> why = obstacle()) return wait::Obstacle{std::move(*why)};
@@ -208,6 +212,7 @@ Wait Scheduler::wait_of(JobId id) const {
   if (const auto claim = claims_.find(id); live.ticket && claim != claims_.end() && !claim->second.empty())
     return wait::Preempting{claim->second};
   if (live.ticket) return live.ticket->wait();
+  if (std::optional<Wait> wait = dispatch_->wait_of(id, machine_)) return *std::move(wait);
   if (!live.job.sweep()) return wait::Starting{};  // What its family has learned is being read.
   const Sweep& sweep = sweeps_.at(*live.job.sweep()).sweep;
   return wait::Turn{sweep.id, sweep.state == SweepState::paused};

@@ -35,12 +35,17 @@ void Scheduler::on(event::Counted counted) {
 
 void Scheduler::learn_pace(LiveSweep& live, const LiveJob& trial) {
   if (!trial.running || trial.running->watch.adopted()) return;
+  if (const Attempt& attempt = trial.job.attempts.back(); attempt.node) {
+    live.pace.add(trial.job.state, *attempt.ended_at - attempt.started_at, static_cast<int>(live.running.size()) + 1);
+    return;
+  }
   const auto others = std::ranges::count_if(live.running, [&](JobId id) { return !is_suspended(id); });
   live.pace.add(trial.job.state, trial.running->watch.age(now_.steady), static_cast<int>(others) + 1);
 }
 
 std::optional<int> Scheduler::utilization_of(JobId id) const {
   const LiveJob& live = jobs_.at(id);
+  if (live.running && live.running->sightings) return live.running->sightings->utilization;
   if (!live.running || live.job.attempts.back().gpus.empty()) return std::nullopt;
   if (machine_.driver().state != DriverState::ok) return std::nullopt;
   if (is_suspended(id)) return 0;
@@ -71,8 +76,8 @@ std::optional<Duration> Scheduler::time_left_of(JobId id, Moment now) const {
 std::optional<Duration> Scheduler::time_left_of(SweepId id, Moment now) const {
   const LiveSweep& live = sweeps_.at(id);
   const Sweep& sweep = live.sweep;
-  const bool is_held_up = live.running.empty() && !live.waiting.empty() &&
-                          !std::holds_alternative<wait::Starting>(wait_of(*live.waiting.begin()));
+  const bool is_held_up = live.running.empty() && (!live.pending.empty() || (!live.waiting.empty() &&
+                          !std::holds_alternative<wait::Starting>(wait_of(*live.waiting.begin()))));
   const bool is_cancelled = sweep.ending && sweep.ending->state == SweepState::cancelled;
   if (sweep.state != SweepState::running || is_held_up || is_cancelled) return std::nullopt;
 
@@ -81,7 +86,7 @@ std::optional<Duration> Scheduler::time_left_of(SweepId id, Moment now) const {
     running.push_back(
         {jobs_.at(trial).running->watch.age(now.steady), time_left_of(trial, now), is_suspended(trial)});
   SweepPace::Rest rest{.running = running, .unstarted = undrawn(sweep), .concurrency = sweep.concurrency};
-  if (rest.unstarted) *rest.unstarted += std::ssize(live.waiting) + live.unstored;
+  if (rest.unstarted) *rest.unstarted += std::ssize(live.waiting) + std::ssize(live.pending) + live.unstored;
   if (const std::optional<Time> deadline = sweep.deadline(); deadline && !sweep.ending)
     rest.starts_for = std::max(*deadline - now.wall, Duration{});
   return live.pace.left(rest);

@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include "core/container_options.hpp"
+#include "core/dispatch.hpp"
 #include "core/findings.hpp"
 #include "core/preemption.hpp"
+#include "core/queue.hpp"
 #include "core/scheduler.hpp"
 
 namespace gpuherd::core {
@@ -17,6 +19,14 @@ std::vector<JobId> awaited_by(const Request& request) {
   std::ranges::sort(ids);
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   return ids;
+}
+
+/// Whether an order made from one of them would do for the other.
+bool is_same_order(const Request& one, Request other) {
+  other.priority = one.priority;
+  other.retries = one.retries;
+  other.slurm.max_pending = one.slurm.max_pending;
+  return one == other;
 }
 
 }  // namespace
@@ -48,6 +58,10 @@ void Scheduler::change_queues(std::shared_ptr<const Queues> queues) {
   machine_.set_queues(std::move(queues));
   for (auto& [id, live] : jobs_) {
     live.prospect.reset();
+    if (live.job.hand_over && live.job.state == JobState::waiting) {
+      const Queue* queue = machine_.queues().find(queue_of(live.job.request));
+      if (queue != nullptr && queue->drained) withdraw({id});
+    }
     if (live.ticket && live.ticket->demand().queue_gpu_ids != stated_demand(live.job).queue_gpu_ids)
       line_up(live);
   }
@@ -59,7 +73,12 @@ void Scheduler::admit(Job job) {
   LiveJob& live =
       jobs_.emplace(id, LiveJob{.job = std::move(job), .waiting_since = now_.steady}).first->second;
   join_family(live);
-  if (live.job.state == JobState::running) {
+  const std::optional<HandOver>& hand_over = live.job.hand_over;
+  if (hand_over && hand_over->withdrawing) effects_.emplace_back(effect::Withdraw{id, hand_over->token});
+  if (live.job.state == JobState::running && hand_over) {
+    follow_on_node(live);
+    if (live.job.interruption) effects_.emplace_back(effect::Stop{id, live.job.attempt()});
+  } else if (live.job.state == JobState::running) {
     const std::vector<Grant>& gpus = live.job.attempts.back().gpus;
     const Demand demand = demand_for(live);
     machine_.occupy(id, demand, gpus);
@@ -112,6 +131,7 @@ void Scheduler::release_dependents() {
 }
 
 bool Scheduler::is_ready(const LiveJob& live) {
+  if (live.job.hand_over) return false;
   if (live.family && !sharing_.find(*live.family)->recalled) return false;
   return live.job.state == JobState::waiting && !live.job.paused && live.unmet.empty() && !live.retiring;
 }
@@ -120,24 +140,27 @@ bool Scheduler::is_ready(const LiveJob& live) {
 void Scheduler::line_up(LiveJob& live) {
   leave_line(live);
   const Job& job = live.job;
+  dispatch_->file(job);
   if (LiveSweep* sweep = sweep_of(job)) {
     sweep->waiting.erase(job.id);
+    sweep->pending.erase(job.id);
     sweep->running.erase(job.id);
-    if (!has_ended(job.state))
-      (job.state == JobState::running ? sweep->running : sweep->waiting).insert(job.id);
+    if (job.state == JobState::running) sweep->running.insert(job.id);
+    if (job.state == JobState::waiting) (job.hand_over ? sweep->pending : sweep->waiting).insert(job.id);
   } else if (is_ready(live)) {
     enter_line(live);
   }
 }
 
 void Scheduler::enter_line(LiveJob& live) {
+  if (live.job.request.for_slurm()) return dispatch_->enter(live.job);
   live.ticket = line_.enter(live.job.id, live.job.request.priority, demand_for(live), live.waiting_since,
                             live.overtakings);
 }
 
 void Scheduler::leave_line(LiveJob& live) {
-  if (!live.ticket) return;
-  live.overtakings = line_.leave(*live.ticket);
+  if (!live.ticket && !dispatch_->leave(live.job.id)) return;
+  if (live.ticket) live.overtakings = line_.leave(*live.ticket);
   live.ticket.reset();
   if (LiveSweep* sweep = sweep_of(live.job)) sweep->next.reset();
 }
@@ -148,6 +171,7 @@ void Scheduler::on(event::PauseJob pause) {
   live->job.paused = pause.paused;
   live->waiting_since = now_.steady;
   line_up(*live);
+  if (live->job.hand_over && pause.paused) return withdraw(*live);
   effects_.emplace_back(effect::SaveJob{live->job});
 }
 
@@ -158,6 +182,9 @@ void Scheduler::on(event::AmendJob amend) {
                                  amend.request.after_any == live->job.request.after_any;
   const bool same_needs =
       amend.request.needs == live->job.request.needs && amend.request.queue == live->job.request.queue;
+  std::optional<HandOver>& hand_over = live->job.hand_over;
+  const bool needs_new_order = hand_over && !is_same_order(live->job.request, amend.request);
+  if (needs_new_order && !hand_over->options) hand_over->options = options_of(live->job.request);
   live->job.own_options = std::move(amend.own_options);
   if (const auto outdated = exposure_of(live->job.request)) std::erase(live->job.notes, *outdated);
   live->job.request = std::move(amend.request);
@@ -169,6 +196,7 @@ void Scheduler::on(event::AmendJob amend) {
   }
   if (!same_dependencies) track_dependencies(*live);
   line_up(*live);
+  if (needs_new_order) return withdraw(*live);
   effects_.emplace_back(effect::SaveJob{live->job});
 }
 
@@ -178,11 +206,12 @@ void Scheduler::on(event::Interrupt order) {
 
 void Scheduler::interrupt(LiveJob& live, Interruption why) {
   Job& job = live.job;
-  if (job.state == JobState::waiting)
+  if (job.state == JobState::waiting && !job.hand_over)
     return finish(live, {why.state, why.verdict, std::move(why.message)}, now_.wall);
   // The first reason stands, but for the watchdog's, after which the job could be run again.
   if (job.interruption && (why.verdict || !job.interruption->verdict)) return;
   job.interruption = std::move(why);
+  if (job.state == JobState::waiting) return withdraw(live);
   effects_.emplace_back(effect::SaveJob{job});
   effects_.emplace_back(effect::Stop{job.id, job.attempt()});
 }
@@ -207,6 +236,7 @@ void Scheduler::on(event::Noted noted) {
 void Scheduler::on(event::Ended ended) {
   LiveJob* live = find_running(ended.job);
   if (live == nullptr) return;
+  if (live->job.hand_over) return conclude_on_node(*live, ended);
   machine_.release(ended.job, now_.steady);
   leave_seats(*live);
   inherit_objective(live->job);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "core/dispatch.hpp"
 #include "core/scheduler.hpp"
 #include "core/sweep_spec.hpp"
 
@@ -10,9 +11,11 @@ namespace {
 /// The first reading of a trial comes before it could have opened anything.
 constexpr int readings_to_rule_out_gpu = 2;
 
-bool has_room(const Sweep& sweep, std::size_t running) {
-  return sweep.state == SweepState::running &&
-         std::cmp_less(running, sweep.concurrency.value_or(max_concurrency));
+/// What would keep a sweep's next trial from being handed to Slurm, if that is where it goes.
+std::optional<Wait> obstacle_to_next(const Sweep& sweep, const Dispatch& dispatch, const Machine& machine) {
+  const Request& request = sweep.spec->request;
+  if (!request.for_slurm()) return std::nullopt;
+  return dispatch.obstacle({request, *sweep.context, gpu_type_for({.request = request})}, machine);
 }
 
 bool lacks_room(const Wait& wait) {
@@ -33,6 +36,18 @@ Scheduler::LiveSweep* Scheduler::find(SweepId id) {
 
 Scheduler::LiveSweep* Scheduler::sweep_of(const Job& job) {
   return job.sweep() ? &sweeps_.at(*job.sweep()) : nullptr;
+}
+
+bool Scheduler::has_room(const LiveSweep& live, const Job* trial) const {
+  const Sweep& sweep = live.sweep;
+  if (sweep.state != SweepState::running) return false;
+  const auto placed = static_cast<int>(live.running.size() + live.pending.size());
+  if (placed < sweep.concurrency.value_or(max_concurrency)) return true;
+
+  const Request& request = trial != nullptr ? trial->request : sweep.spec->request;
+  if (!request.for_slurm() || !request.slurm.reuse || !sweep.concurrency) return false;
+  const std::string gpu_type = trial != nullptr ? gpu_type_for(*trial) : gpu_type_for({.request = request});
+  return dispatch_->wants_spare(pool_for(request, *sweep.context, gpu_type, &sweep), placed, *sweep.concurrency);
 }
 
 void Scheduler::tend_sweeps() {
@@ -58,7 +73,7 @@ void Scheduler::tend(LiveSweep& live) {
   offer_next_trial(live);
 
   const bool draws = !sweep.ending && sweep.has_budget();
-  if (!draws && live.waiting.empty() && live.running.empty() && live.unstored == 0) {
+  if (!draws && live.waiting.empty() && live.pending.empty() && live.running.empty() && live.unstored == 0) {
     if (!sweep.ending)
       sweep.ending = {SweepState::finished, strfmt("Ran its budget of {}.", counted(*sweep.trials, "trial"))};
     set_state(sweep, sweep.ending->state, now_.wall);
@@ -66,15 +81,16 @@ void Scheduler::tend(LiveSweep& live) {
     return;
   }
 
-  const auto held = std::ranges::count_if(live.waiting, [&](JobId id) { return !jobs_.at(id).job.paused; });
+  if (!draws || live.asked || live.tuner_is_dry || !has_room(live)) return;
   // Each is drawn as late as it can be, unless another might suit the cards better than the next does.
   const bool company_matters = sweep.sharing.paid > 0 && sweep.sharing.unpaid > 0;
   const bool room_is_left =
       live.next && lacks_room(wait_of(*live.next)) &&
       std::ranges::any_of(live.running, [&](JobId id) { return leaves_room(jobs_.at(id).job); });
-  const bool supplied = std::cmp_greater_equal(live.unstored + held,
-                                               company_matters || room_is_left ? trials_to_hold(sweep) : 1);
-  if (draws && !supplied && !live.asked && !live.tuner_is_dry && has_room(sweep, live.running.size())) {
+  auto wanted = static_cast<int>(company_matters || room_is_left ? trials_to_hold(sweep) : 1) - live.unstored;
+  for (auto held = live.waiting.begin(); wanted > 0 && held != live.waiting.end(); ++held)
+    wanted -= jobs_.at(*held).job.paused ? 0 : 1;
+  if (wanted > 0 && !obstacle_to_next(sweep, *dispatch_, machine_)) {
     live.asked = true;
     live.told_since_asked = false;
     effects_.emplace_back(effect::Ask{sweep.id, sweep.drawn});
@@ -83,13 +99,13 @@ void Scheduler::tend(LiveSweep& live) {
 
 void Scheduler::offer_next_trial(LiveSweep& live) {
   std::optional<JobId> next;
-  if (has_room(live.sweep, live.running.size())) {
+  if (live.sweep.state == SweepState::running) {
     std::vector<JobId> ready;
     for (const JobId id : live.waiting) {
       if (is_ready(jobs_.at(id))) ready.push_back(id);
       if (ready.size() == trials_to_hold(live.sweep)) break;
     }
-    if (!ready.empty()) next = ready.size() == 1 ? ready[0] : choose_trial(ready);
+    if (!ready.empty() && has_room(live, &jobs_.at(ready[0]).job)) next = ready.size() == 1 ? ready[0] : choose_trial(ready);
   }
   if (next == live.next) return;
   if (live.next) leave_line(jobs_.at(*live.next));
@@ -104,6 +120,7 @@ void Scheduler::end_sweep(LiveSweep& live, SweepEnding ending) {
   live.exhausted = false;
   effects_.emplace_back(effect::SaveSweep{live.sweep});
   interrupt_trials(live.waiting);
+  interrupt_trials(live.pending);
   if (cancelled) interrupt_trials(live.running);
 }
 
@@ -166,17 +183,26 @@ void Scheduler::on(event::PauseSweep pause) {
   if (live == nullptr) return;
   set_state(live->sweep, pause.paused ? SweepState::paused : SweepState::running, now_.wall);
   effects_.emplace_back(effect::SaveSweep{live->sweep});
+  if (pause.paused) withdraw(live->pending);
 }
 
 void Scheduler::on(event::AmendSweep amend) {
   LiveSweep* live = find(amend.sweep);
   if (live == nullptr) return;
   live->sweep.trials = amend.trials;
-  live->sweep.concurrency = amend.concurrency;
+  const bool has_new_concurrency = std::exchange(live->sweep.concurrency, amend.concurrency) != amend.concurrency;
   effects_.emplace_back(effect::SaveSweep{live->sweep});
 
   if (live->next) leave_line(jobs_.at(*live->next));
+  if (has_new_concurrency) {
+    // A pool's allocations are counted for the old one. Other trials keep their places in Slurm's queue if they can.
+    std::set<JobId> surplus = live->pending;
+    auto room = amend.concurrency.value_or(max_concurrency) - std::ssize(live->running);
+    std::erase_if(surplus, [&](JobId id) { return jobs_.at(id).job.hand_over->pool.empty() && room-- > 0; });
+    withdraw(surplus);
+  }
   std::set<JobId> past_budget = live->waiting;
+  past_budget.insert(live->pending.begin(), live->pending.end());
   std::erase_if(past_budget, [&](JobId id) { return live->sweep.affords(jobs_.at(id).job.trial->number); });
   interrupt_trials(past_budget);
 }
@@ -199,12 +225,13 @@ void Scheduler::on(event::ChangeSpace change) {
   }
   effects_.emplace_back(effect::ChangeSpace{live->sweep});
   for (const JobId id : std::vector(live->waiting.begin(), live->waiting.end())) drop_if_stale(*live, id);
+  for (const JobId id : live->pending) drop_if_stale(*live, id);
   effects_.emplace_back(effect::SaveSweep{live->sweep});
 }
 
 void Scheduler::drop_if_stale(LiveSweep& live, JobId trial) {
   LiveJob& job = jobs_.at(trial);
-  if (job.job.trial->number >= live.stale_below || !job.job.attempts.empty() ||
+  if (job.job.trial->number >= live.stale_below || !job.job.attempts.empty() || job.job.interruption ||
       search::is_in_space(live.sweep.spec->search, job.job.trial->params)) {
     return;
   }
@@ -231,19 +258,23 @@ std::string Scheduler::status_of(SweepId id) const {
   if (sweep.state == SweepState::paused) return strfmt("Paused; `gpuherd resume {}` continues it.", id);
   if (sweep.ending)
     return strfmt("{} Waiting for {} to end.", sweep.ending->message,
-                  counted(running + std::ssize(live.waiting), "trial"));
+                  counted(running + std::ssize(live.waiting) + std::ssize(live.pending), "trial"));
 
   const std::string at_once = sweep.concurrency
                                   ? strfmt("{} of {} at once", running, counted(*sweep.concurrency, "trial"))
                                   : strfmt("{} at once", counted(running, "trial"));
   if (const std::optional<std::string> why = obstacle())
     return strfmt("{}: the next {}", at_once, message_of(wait::Obstacle{*why}));
-  if (!has_room(sweep, live.running.size())) return at_once + ": that is its concurrency";
+  if (!live.pending.empty()) {
+    const JobId first = *live.pending.begin();
+    return strfmt("{}, and {} more with Slurm: job {} {}", at_once, live.pending.size(), first, message_of(wait_of(first)));
+  }
+  if (std::cmp_greater_equal(running, sweep.concurrency.value_or(max_concurrency))) return at_once + ": that is its concurrency";
   if (live.waiting.empty() && live.unstored == 0 && !sweep.has_budget())
     return at_once + ": its last trial has started";
   if (live.tuner_is_dry) return at_once + ": the tuner waits for results";
 
-  Wait wait = live.waiting.empty() ? wait::Starting{} : wait_of(live.next.value_or(*live.waiting.begin()));
+  Wait wait = live.waiting.empty() ? obstacle_to_next(sweep, *dispatch_, machine_).value_or(wait::Starting{}) : wait_of(live.next.value_or(*live.waiting.begin()));
   // Between one trial and the next, what limited the last still does.
   if (std::holds_alternative<wait::Starting>(wait) && live.limit && running > 0) wait = *live.limit;
   return strfmt("{}: the next {}", at_once, message_of(wait));

@@ -30,7 +30,11 @@ void warn_once(Sweep& sweep, std::string_view opening, std::string_view rest) {
 /// first to end, since bad parameters often fail soonest.
 bool is_among_first(const Job& trial, const FailureWatch& watch, int count) {
   const int place = trial.trial->number - watch.first_trial;
-  return place >= 0 && place < count && trial.attempt() == trial.retries_used + 1;
+  const auto free_attempts = std::ranges::count_if(trial.attempts, [](const Attempt& attempt) {
+    return attempt.node && (attempt.node->requeued || attempt.node->outgrown);
+  });
+  // One that Slurm could not start has an attempt too few.
+  return place >= 0 && place < count && trial.attempt() - free_attempts <= trial.retries_used + 1;
 }
 
 void watch_sizes(Sweep& sweep, const Job& trial) {

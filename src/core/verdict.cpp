@@ -30,7 +30,8 @@ std::string sentence(std::string text) {
 /// What sets an error apart from the out-of-memory that it resembles.
 std::string hint_for(const Job& job, const std::optional<Complaint>& complaint) {
   if (!complaint) return "";
-  const auto cards = std::ssize(job.attempts.back().gpus);
+  const Attempt& attempt = job.attempts.back();
+  const auto cards = attempt.node ? job.request.needs.gpus.value_or(0) : std::ssize(attempt.gpus);
   switch (complaint->kind) {
     case Complaint::Kind::gpu_memory:
     case Complaint::Kind::perhaps_gpu_memory: return "";

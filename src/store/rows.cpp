@@ -82,16 +82,66 @@ Snapshot read_snapshot(const Json& json) {
   return snapshot;
 }
 
-Json attempt_json(const Attempt& attempt) {
+Json grants_json(const std::vector<Grant>& grants) {
   Json gpus;
-  for (const Grant& grant : attempt.gpus) {
+  for (const Grant& grant : grants) {
     gpus.push_back(
         {{"uuid", grant.uuid}, {"index", grant.index}, {"reserved", grant.reserved}, {"whole", grant.whole}});
     if (grant.instance) gpus.back()["instance"] = *grant.instance;
   }
+  return gpus;
+}
+
+std::vector<Grant> grants_in(const Json& object) {
+  std::vector<Grant> grants;
+  for (const Json& gpu : list_in(object, "gpus")) {
+    grants.push_back({gpu.at("uuid"), gpu.at("index"), gpu.at("reserved"), gpu.at("whole"),
+                      optional_member<int>(gpu, "instance")});
+  }
+  return grants;
+}
+
+Json node_json(const OnNode& node) {
+  return {{"name", node.name},         {"slurm_job", node.slurm_job}, {"gpu_type", node.gpu_type},
+          {"outgrown", node.outgrown}, {"requeued", node.requeued},   {"gpus", grants_json(node.gpus)}};
+}
+
+OnNode read_node(const Json& json) {
+  return {json.at("name"), json.at("slurm_job"), json.at("gpu_type"),
+          grants_in(json), json.at("outgrown"),  json.at("requeued")};
+}
+
+Json hand_over_json(const HandOver& hand_over) {
   // clang-format off
   return Members()
-      ("gpus", std::move(gpus))
+      ("token", hand_over.token)
+      ("first_attempt", hand_over.first_attempt)
+      ("gpu_type", hand_over.gpu_type)
+      ("pool", hand_over.pool)
+      ("at_once", or_null(hand_over.at_once))
+      ("slurm_job", hand_over.slurm_job)
+      ("withdrawing", hand_over.withdrawing)
+      ("options", hand_over.options ? options_json(*hand_over.options) : Json()).take();
+  // clang-format on
+}
+
+HandOver read_hand_over(const Json& json) {
+  HandOver hand_over{.token = json.at("token"),
+                     .first_attempt = json.at("first_attempt"),
+                     .gpu_type = json.value("gpu_type", ""),
+                     .pool = json.value("pool", ""),
+                     .at_once = optional_member<int>(json, "at_once"),
+                     .slurm_job = json.value("slurm_job", ""),
+                     .withdrawing = json.value("withdrawing", false)};
+  if (json.contains("options")) hand_over.options = sound(options_from(json.at("options")));
+  return hand_over;
+}
+
+Json attempt_json(const Attempt& attempt) {
+  // clang-format off
+  return Members()
+      ("gpus", grants_json(attempt.gpus))
+      ("node", attempt.node ? node_json(*attempt.node) : Json())
       ("started_at", micros(attempt.started_at))
       ("ended_at", micros(attempt.ended_at))
       ("exit_code", or_null(attempt.exit_code))
@@ -110,10 +160,8 @@ Json attempt_json(const Attempt& attempt) {
 
 Attempt read_attempt(const Json& json) {
   Attempt attempt;
-  for (const Json& gpu : list_in(json, "gpus")) {
-    attempt.gpus.push_back({gpu.at("uuid"), gpu.at("index"), gpu.at("reserved"), gpu.at("whole"),
-                            optional_member<int>(gpu, "instance")});
-  }
+  attempt.gpus = grants_in(json);
+  if (json.contains("node")) attempt.node = read_node(json.at("node"));
   attempt.started_at = sound(time_in(json, "started_at"));
   attempt.ended_at = time_in(json, "ended_at");
   attempt.exit_code = optional_member<int>(json, "exit_code");
@@ -251,6 +299,7 @@ std::string body_of(const Job& job) {
       ("paused", job.paused)
       ("interruption", ending_json(job.interruption))
       ("interruption_verdict", name(job.interruption ? job.interruption->verdict : std::nullopt))
+      ("hand_over", job.hand_over ? hand_over_json(*job.hand_over) : Json())
       ("retries_used", job.retries_used > 0 ? Json(job.retries_used) : Json())
       ("attempts", std::move(attempts))
       ("reports", reports_json(job.reports))
@@ -281,6 +330,7 @@ Job read_job(std::string_view body) {
     job.interruption = {sound(parse_job_state(why->at("state").get<std::string>())), why->at("message"),
                         verdict_in(json, "interruption_verdict")};
   }
+  if (json.contains("hand_over")) job.hand_over = read_hand_over(json.at("hand_over"));
   job.retries_used = json.value("retries_used", 0);
   for (const Json& attempt : list_in(json, "attempts")) job.attempts.push_back(read_attempt(attempt));
   if (json.contains("reports")) job.reports = read_reports(json.at("reports"));
