@@ -554,7 +554,8 @@ components:
       description: Job options, each as it is typed on the command line.
       propertyNames:
         enum: [name, gpus, gpu_ids, vram, use_busy_gpus, cpus, mem, time, retries, priority, after, fence, idle_timeout,
-               after_any, queue, preemptible, warn_signal, snapshot, image, mount, engine_arg, shm_size]
+               after_any, queue, preemptible, warn_signal, snapshot, image, mount, engine_arg, shm_size, executor,
+               slurm_partition, slurm_account, slurm_gpu_types, slurm_arg, slurm_reuse, slurm_max_pending]
       additionalProperties: {type: string}
     Error:
       type: object
@@ -619,9 +620,11 @@ components:
           required: [reason, message]
           properties:
             reason: {enum: [starting, paused, after, sweep, obstacle, preempting, driver, gpus, cpus, mem, no-queue, drained,
-                            queue, max-gpus, keep-free]}
+                            queue, max-gpus, keep-free, slurm, slurm-down, max-pending, withdrawing]}
             message: {type: string}
         preempted_by: {$ref: "#/components/schemas/MaybeCount"}
+        executor: {enum: [local, slurm]}
+        slurm: {$ref: "#/components/schemas/Slurm"}
         array_index: {$ref: "#/components/schemas/MaybeCount"}
         suspended: {type: boolean}
         utilization: {$ref: "#/components/schemas/Percent"}
@@ -659,8 +662,18 @@ components:
         peak_vram_bytes: {$ref: "#/components/schemas/MaybeCount"}
         peak_ram_bytes: {$ref: "#/components/schemas/MaybeCount"}
         preempted_by: {$ref: "#/components/schemas/MaybeCount"}
+        slurm: {$ref: "#/components/schemas/Slurm"}
         code: {$ref: "#/components/schemas/Code"}
         log: {$ref: "#/components/schemas/OsText"}
+    Slurm:
+      type: [object, "null"]
+      description: Where Slurm has it. Null for local work, and until it is handed over.
+      required: [job, node, gpu_type, gpu_labels]
+      properties:
+        job: {$ref: "#/components/schemas/MaybeText", description: Slurm's job id.}
+        node: {$ref: "#/components/schemas/MaybeText"}
+        gpu_type: {$ref: "#/components/schemas/MaybeText"}
+        gpu_labels: {$ref: "#/components/schemas/Texts", description: "The node's cards, by its numbers."}
     Code:
       type: [object, "null"]
       description: Null if it is unknown.

@@ -173,6 +173,13 @@ def submit(
     mount: Sequence[str] = (),
     engine_arg: Sequence[str] = (),
     shm_size: str | None = None,
+    executor: str | None = None,
+    slurm_partition: str | None = None,
+    slurm_account: str | None = None,
+    slurm_gpu_types: Sequence[str] = (),
+    slurm_arg: Sequence[str] = (),
+    slurm_reuse: bool = False,
+    slurm_max_pending: int | None = None,
 ) -> Job:
     """Queues a job, with the options of `gpuherd submit`. A duration may also be a number of seconds.
 
@@ -201,6 +208,13 @@ def submit(
         mount=mount,
         engine_arg=engine_arg,
         shm_size=shm_size,
+        executor=executor,
+        slurm_partition=slurm_partition,
+        slurm_account=slurm_account,
+        slurm_gpu_types=slurm_gpu_types,
+        slurm_arg=slurm_arg,
+        slurm_reuse=slurm_reuse,
+        slurm_max_pending=slurm_max_pending,
     )
     return Job._of(call("submit", *options, "--", *_words(command), cwd=cwd, env=env)[0])
 

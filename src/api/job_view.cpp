@@ -15,10 +15,24 @@ Json preemptor_view(const Attempt& attempt) {
   return attempt.preempted_by ? Json(number(*attempt.preempted_by)) : Json();
 }
 
+Json slurm_view(const OnNode& node) {
+  return {{"job", text_or_null(node.slurm_job)},
+          {"node", text_or_null(node.name)},
+          {"gpu_type", text_or_null(node.gpu_type)},
+          {"gpu_labels", labels_view(node.gpus)}};
+}
+
+Json slurm_view(const Job& job, const Attempt& latest) {
+  if (latest.node) return slurm_view(*latest.node);
+  if (!job.hand_over) return {};
+  return slurm_view({.slurm_job = job.hand_over->slurm_job, .gpu_type = job.hand_over->gpu_type});
+}
+
 Json attempt_view(const Attempt& attempt, std::string log) {
-  Object view(11);
+  Object view(14);
   view.add("gpus", indices_view(attempt.gpus));
   view.add("gpu_labels", labels_view(attempt.gpus));
+  view.add("slurm", attempt.node ? slurm_view(*attempt.node) : Json());
   view.add("started_at", time_view(attempt.started_at));
   view.add("ended_at", time_view(attempt.ended_at));
   view.add("verdict", verdict_view(attempt.verdict));
@@ -123,7 +137,7 @@ Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
   Json findings = Json::array();
   for (const Finding& finding : job.findings) findings.push_back(finding_view(finding));
 
-  Object view(44);
+  Object view(46);
   view.add("id", number(job.id));
   view.add("name", name_view(job));
   view.add("distinction", Json());
@@ -152,6 +166,8 @@ Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
   view.add("time_left_seconds", estimate_view(status.time_left));
   view.add("gpus", indices_view(latest.gpus));
   view.add("gpu_labels", labels_view(latest.gpus));
+  view.add("executor", job.request.for_slurm() ? "slurm" : "local");
+  view.add("slurm", slurm_view(job, latest));
   view.add("reserved_vram_bytes", latest.gpus.empty() ? Json() : Json(latest.gpus[0].reserved));
   view.add("vram_bytes", or_null(status.vram));
   view.add("peak_vram_bytes", or_null(latest.peak_vram));

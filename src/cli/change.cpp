@@ -105,7 +105,6 @@ Command set_command() {
           .flags = with_job_flags({{"trials", "N", "A sweep's budget of trials"},
                                    {"concurrency", "N", "The most trials that a sweep runs at once"},
                                    {"file", "FILE", "Take a sweep's search space from its edited file"}}),
-          .unbuilt_flags = unbuilt_job_flags(),
           .run = set};
 }
 

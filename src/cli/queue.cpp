@@ -161,7 +161,6 @@ Command queue_command() {
                        "gpuherd queue set small --unset max-running", "gpuherd queue ls"},
           .operands = Operands::at_least_one,
           .flags = queue_flags(),
-          .unbuilt_flags = unbuilt_job_flags(),
           .run = queue};
 }
 

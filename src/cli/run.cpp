@@ -135,7 +135,6 @@ Command run_job_command() {
                        "gpuherd run --gpus 2 --time 2h -- ./train.sh"},
           .operands = Operands::command,
           .flags = with_job_flags(),
-          .unbuilt_flags = unbuilt_job_flags(),
           .run = run,
           .passes_status = true};
 }

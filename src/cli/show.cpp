@@ -57,11 +57,23 @@ std::string peaks_text(const Json& attempt) {
   return join(parts, " and ");
 }
 
+/// "job 812 on node n3, with its GPU 1 (a100)".
+std::string slurm_text(const Json& run) {
+  const Json slurm = run.value("slurm", Json());
+  if (slurm.is_null() || slurm.at("job").is_null()) return "";
+  std::string text = "job " + text_at(slurm, "job");
+  if (!slurm.at("node").is_null()) text += " on node " + text_at(slurm, "node");
+  if (const auto cards = slurm.at("gpu_labels").get<std::vector<std::string>>(); !cards.empty())
+    text += strfmt(", with its GPU{} {}", cards.size() == 1 ? "" : "s", join(cards, ","));
+  return slurm.at("gpu_type").is_null() ? text : strfmt("{} ({})", text, text_at(slurm, "gpu_type"));
+}
+
 std::string attempt_text(const Json& attempt, Time now) {
   std::string text = local_time(attempt, "started_at");
   if (text.empty()) text = "not started";
   if (const auto time = running_time(attempt, now)) text += ", for " + clock_text(*time);
   if (!attempt.at("gpus").empty()) text += ", on GPU " + cards_text(attempt);
+  if (const std::string slurm = slurm_text(attempt); !slurm.empty()) text += ", as Slurm " + slurm;
   if (const std::string code = code_text(attempt); !code.empty()) text += ", of code " + code;
   if (const std::string peaks = peaks_text(attempt); !peaks.empty()) text += ", with up to " + peaks;
   if (const std::string exit = exit_text(attempt); !exit.empty()) text += ", ended with " + exit;
@@ -120,8 +132,9 @@ void describe_job(Sheet& sheet, const Json& job) {
   sheet.add("Progress", steps_text(job.at("progress")));
   sheet.add("Time left", time_left_text(job));
   sheet.add_prose("Metrics", pairs_text(job.at("metrics")));
-  sheet.add("GPUs", cards_text(job));
-  if (!job.at("gpus").empty()) sheet.add("GPU memory", memory_text(job));
+  sheet.add("Slurm", slurm_text(job));
+  if (!job.at("gpus").empty()) sheet.add("GPUs", cards_text(job));
+  if (!job.at("gpus").empty() || job.value("slurm", Json()).is_object()) sheet.add("GPU memory", memory_text(job));
   if (const auto load = optional_member<int>(job, "utilization")) sheet.add("GPU load", strfmt("{}%", *load));
   if (const auto peak = optional_member<Bytes>(job, "peak_ram_bytes"))
     sheet.add("RAM", strfmt("{} at its peak", *peak));
@@ -165,7 +178,7 @@ std::string options_text(const Json& options) {
     std::string flag = "--" + key;
     std::ranges::replace(flag, '_', '-');
     const auto text = value.get<std::string>();
-    if (key == "engine_arg") {
+    if (key.ends_with("_arg")) {
       for (const std::string_view word : split(text, '\n'))
         flags.push_back(strfmt("{}={}", flag, shell_quote(word)));
       continue;

@@ -43,6 +43,13 @@ constexpr auto job_flags = std::to_array<Flag>({
      .list = true},
     {"engine-arg", "ARG", "Another argument for the container engine; may be repeated"},
     {"shm-size", "8G", "The container's shared memory"},
+    {"executor", "local|slurm", "Where it runs (default: local)"},
+    {"slurm-partition", "NAME", "Slurm's partition"},
+    {"slurm-account", "NAME", "The account that Slurm charges"},
+    {.name = "slurm-gpu-types", .value = "TYPE,...", .help = "From small to large; it moves up if it is too big", .list = true},
+    {"slurm-arg", "ARG", "Another argument for sbatch; may be repeated"},
+    {"slurm-reuse", "", "Let one allocation run job after job"},
+    {"slurm-max-pending", "N", "The most jobs to have pending in Slurm (default: 20)"},
 });
 
 /// Docker's and Lightning's options of this name take the cards themselves.
@@ -55,12 +62,16 @@ Status check_gpus_is_no_list(const std::string& typed) {
 
 }  // namespace
 
+std::vector<Flag> with_executor_flags(std::vector<Flag> own) {
+  std::ranges::copy_if(job_flags, std::back_inserter(own),
+                       [](const Flag& flag) { return flag.name == "executor" || flag.name.starts_with("slurm-"); });
+  return own;
+}
+
 std::vector<Flag> with_job_flags(std::vector<Flag> own) {
   own.insert(own.end(), job_flags.begin(), job_flags.end());
   return own;
 }
-
-std::vector<std::string_view> unbuilt_job_flags() { return {"--executor"}; }
 
 Result<core::Options> job_options(const Arguments& arguments) {
   if (const auto gpus = arguments.value("gpus")) GPUHERD_TRY(check_gpus_is_no_list(*gpus));
@@ -69,7 +80,7 @@ Result<core::Options> job_options(const Arguments& arguments) {
     std::string key(flag.name);
     std::ranges::replace(key, '-', '_');
     if (const auto typed = arguments.value(flag.name))
-      options.emplace_back(key, key == "engine_arg" ? join(arguments.values(flag.name), "\n") : *typed);
+      options.emplace_back(key, key.ends_with("_arg") ? join(arguments.values(flag.name), "\n") : *typed);
   }
   core::Request request;
   GPUHERD_TRY(core::set_options(request, options));

@@ -15,7 +15,8 @@ namespace gpuherd::cli {
 
 /// `own`, followed by a flag for each job option.
 std::vector<Flag> with_job_flags(std::vector<Flag> own = {});
-std::vector<std::string_view> unbuilt_job_flags();
+/// `own`, followed by --executor and the flags for Slurm.
+std::vector<Flag> with_executor_flags(std::vector<Flag> own);
 
 /// The job options among the flags: checked, and as they were typed.
 Result<core::Options> job_options(const Arguments& arguments);

@@ -87,7 +87,6 @@ Command submit_command() {
           .operands = Operands::command,
           .flags = with_job_flags({{"from", "FILE", "Queue each line as a shell command (-: standard input)"},
                                    {"array", "0-9", "Queue one job for each GPUHERD_ARRAY_INDEX"}}),
-          .unbuilt_flags = unbuilt_job_flags(),
           .run = submit};
 }
 

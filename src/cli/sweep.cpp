@@ -134,7 +134,7 @@ Command sweep_command() {
           {"gpuherd sweep config.yml", "gpuherd sweep config.yml --trials 20 --seed 1 --detach",
            "gpuherd sweep --metric acc:max -p lr=log:1e-5..1e-2 -p bs=32,64 --trials 20 -- python train.py"},
       .operands = Operands::any,
-      .flags =
+      .flags = with_executor_flags(
           {{"detach", "", "Print its id and return, instead of watching it"},
            {"check", "", "Check the file and show one command; run nothing"},
            {"gpus", "N", "GPUs for each trial"},
@@ -156,8 +156,7 @@ Command sweep_command() {
            {"method", "NAME", "tpe (the default), gp, random, grid and others"},
            {"early-terminate", "TYPE", "Stop bad trials early: asha or median"},
            {"warm-start", "ID", "Start from the results of an earlier sweep"},
-           {"nni-algorithms", "", "Run NNI's own tuner and assessor, not the native ones"}},
-      .unbuilt_flags = {"--executor"},
+           {"nni-algorithms", "", "Run NNI's own tuner and assessor, not the native ones"}}),
       .run = sweep};
 }
 

@@ -12,6 +12,7 @@
 #include "cli/wording.hpp"
 #include "container/arguments.hpp"
 #include "core/metric_file.hpp"
+#include "core/slurm_options.hpp"
 #include "core/spec_json.hpp"
 #include "formats/trial_command.hpp"
 #include "gpu/host.hpp"
@@ -129,6 +130,8 @@ Result<formats::SweepFile> plan_sweep(const Arguments& arguments) {
   core::SweepSpec& spec = plan.spec;
   GPUHERD_TRY(core::set_options(spec.request, options));
   for (const auto& [key, text] : options) plan.own_options.push_back(key);
+  // Otherwise its queue may name the executor, which only the daemon knows.
+  if (spec.request.for_slurm()) GPUHERD_TRY(core::fit_to_executor(spec, plan.own_options));
   if (auto warning = container::exposure(spec.request.container.engine_args, spec.request.container.mounts))
     plan.warnings.push_back(*std::move(warning));
   if (warm_start) spec.warm_start = warm_start;

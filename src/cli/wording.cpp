@@ -136,6 +136,9 @@ std::string indices_text(const Json& indices) {
 std::string label_of(const Json& card) { return card.value("label", json_text(card.at("index"))); }
 
 std::string cards_text(const Json& holder) {
+  // A node's cards are not this machine's, so they never go by their numbers alone.
+  if (const Json slurm = holder.value("slurm", Json()); slurm.is_object() && !slurm.at("node").is_null())
+    return strfmt("{} #{}", text_at(slurm, "node"), text_at(slurm, "job"));
   const auto labels = optional_member<std::vector<std::string>>(holder, "gpu_labels");
   return labels ? join(*labels, ",") : indices_text(holder.at("gpus"));
 }
@@ -321,7 +324,10 @@ std::string memory_cell(const Json& job) {
     const Result<Bytes> size = parse_bytes(wanted);
     return size ? short_size(*size) : wanted;
   }
-  if (job.at("gpus").empty()) return "";
+  if (job.at("gpus").empty()) {
+    const std::optional<Bytes> on_node = optional_member<Bytes>(job, "peak_vram_bytes");
+    return on_node ? short_size(*on_node) : "";
+  }
   if (job.at("state") == "running") {
     return share_text(optional_member<Bytes>(job, "vram_bytes"),
                       optional_member<Bytes>(job, "reserved_vram_bytes"));

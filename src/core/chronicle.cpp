@@ -28,6 +28,7 @@ std::string subject(const Job& job) {
 }
 
 std::string on_cards(const Attempt& attempt) {
+  if (attempt.node) return strfmt(" on node {}, as Slurm job {}", attempt.node->name, attempt.node->slurm_job);
   std::vector<std::string> labels;
   labels.reserve(attempt.gpus.size());
   for (const Grant& grant : attempt.gpus) labels.push_back(to_string(grant.label()));
@@ -97,6 +98,7 @@ std::string summary_of(JobNews news, const Job& job) {
     const Attempt& attempt = job.attempts.back();
     if (attempt.preempted_by)
       return line(strfmt("{} gave way to job {}, and will run again", who, *attempt.preempted_by));
+    if (attempt.node && !attempt.verdict) return line(who + " will run again", attempt.message);
     return line(strfmt("{} failed{}, and will run again", who, aside(attempt.verdict)), attempt.message);
   }
   if (news.kind == News::job_finding) {

@@ -12,6 +12,8 @@ Time end_of(const Attempt& attempt, Time now) {
 
 Duration scaled(Duration time, double factor) { return std::chrono::duration_cast<Duration>(time * factor); }
 
+const std::vector<Grant>& cards_of(const Attempt& attempt) { return attempt.node ? attempt.node->gpus : attempt.gpus; }
+
 struct Occupancy {
   Duration held{};    ///< By at least one trial.
   Duration shared{};  ///< By at least two.
@@ -19,11 +21,12 @@ struct Occupancy {
 };
 
 Occupancy occupancy_of(std::span<const Job> trials, Time now) {
-  std::map<std::string_view, std::vector<std::pair<Time, int>>> comings_and_goings;
+  std::map<std::string, std::vector<std::pair<Time, int>>> comings_and_goings;
   for (const Job& trial : trials) {
     for (const Attempt& attempt : trial.attempts) {
-      for (const Grant& grant : attempt.gpus) {
-        auto& changes = comings_and_goings[grant.uuid];
+      for (const Grant& grant : cards_of(attempt)) {
+        // A node with no driver gives no UUID, and one that fences its cards numbers each job's from 0.
+        auto& changes = comings_and_goings[attempt.node ? strfmt("{} {}", trial.id, grant.label()) : grant.uuid];
         changes.emplace_back(attempt.started_at, 1);
         changes.emplace_back(end_of(attempt, now), -1);
       }
@@ -50,7 +53,7 @@ std::vector<Duration> card_times(std::span<const Job> trials, JobState state, Ti
   for (const Job& trial : trials) {
     if (trial.state != state || trial.attempts.empty()) continue;
     const Attempt& last = trial.attempts.back();
-    times.push_back((end_of(last, now) - last.started_at) * std::ssize(last.gpus));
+    times.push_back((end_of(last, now) - last.started_at) * std::ssize(cards_of(last)));
   }
   return times;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "core/slurm_options.hpp"
 
 namespace gpuherd::core {
 
@@ -63,6 +64,14 @@ Status amend(Job& job, const Options& options, const Queues& queues) {
     GPUHERD_TRY(take_defaults(job.request, own, queues));
     job.request.snapshot = before.snapshot;  // Its code was copied when it was submitted, or never is.
   }
+  if (job.request.executor != before.executor && std::ranges::count(own, "gpus") == 0) {
+    // The default was that of the other executor.
+    Request plain{.queue = job.request.queue};
+    GPUHERD_TRY(take_defaults(plain, own, queues));
+    job.request.needs.gpus = plain.needs.gpus;
+  }
+  GPUHERD_TRY(fit_to_executor(job.request, own));
+  if (job.request.for_slurm() && !job.client.empty()) return bad_input("{}", no_foreground_on_slurm);
   job.own_options = std::move(own);
   return {};
 }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "core/sweep_spec.hpp"
 
 namespace gpuherd::core {
 namespace {
@@ -97,7 +98,7 @@ Status fit_to_executor(Request& request, std::span<const std::string> own) {
     // Who names the executor knows where the job runs, as when a cluster's sweep is tried out here.
     const auto stray = std::ranges::find_if(own, [](const auto& key) { return key.starts_with("slurm_"); });
     if (stray != own.end() && std::ranges::count(own, "executor") == 0)
-      return bad_input("{} is for Slurm; give --executor slurm too", flag_of(*stray));
+      return bad_input("{} is for Slurm; give --executor slurm too, or --executor local to run it here", flag_of(*stray));
     return {};
   }
   for (const auto& [key, drop, why] : misfits) {
@@ -106,6 +107,15 @@ Status fit_to_executor(Request& request, std::span<const std::string> own) {
   }
   request.needs.gpus = request.needs.gpus.value_or(1);
   return {};
+}
+
+Status fit_to_executor(SweepSpec& spec, std::vector<std::string> own) {
+  if (spec.request.for_slurm() && spec.dialect == Dialect::nni &&
+      std::erase(own, "gpu_ids") + std::erase(own, "use_busy_gpus") > 0 &&
+      (spec.request.needs.use_busy_gpus || !spec.request.needs.gpu_ids.empty())) {
+    spec.warnings.emplace_back("Slurm chooses the cards, so gpuIndices and useActiveGpu have no effect.");
+  }
+  return fit_to_executor(spec.request, own);
 }
 
 }  // namespace gpuherd::core

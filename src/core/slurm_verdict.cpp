@@ -13,11 +13,13 @@ constexpr std::size_t longest_quote = 600;
 
 Judgement failed(Verdict verdict, std::string message) { return {JobState::failed, verdict, std::move(message)}; }
 
-std::string quoted(std::string_view words) {
-  return strfmt("\"{}\"", printable(clipped(join(split(trim(words), '\n'), "; "), longest_quote)));
+std::string in_quotes(std::string_view words) {
+  std::string line(trim(words));
+  std::ranges::replace(line, '\n', ' ');
+  return strfmt("\"{}\"", printable(clipped(line, longest_quote)));
 }
 
-std::string aside(const SlurmEnd& end) { return trim(end.detail).empty() ? "" : strfmt(" ({})", quoted(end.detail)); }
+std::string aside(const SlurmEnd& end) { return trim(end.detail).empty() ? "" : strfmt(" ({})", in_quotes(end.detail)); }
 
 std::string node_of(const Job& job) {
   const bool is_known = job.state == JobState::running && !job.attempts.back().node->name.empty();
@@ -134,13 +136,13 @@ std::string refusal_of(JobId job, JobId first, std::string_view words) {
   const std::string what =
       job == first ? "Slurm refused it" : strfmt("Not submitted, since Slurm refused job {}, which asks the same", first);
   return strfmt("{}: {}. Submit it with other options, or if the cause has passed, run `gpuherd retry {}`.", what,
-                quoted(words), job);
+                in_quotes(words), job);
 }
 
 std::string refusal_of(SweepId sweep, std::string_view words) {
   return strfmt("Slurm refused a trial: {}. Start a new sweep with other options, or if the cause has passed, run "
                 "`gpuherd resume {}`.",
-                quoted(words), sweep);
+                in_quotes(words), sweep);
 }
 
 }  // namespace gpuherd::core

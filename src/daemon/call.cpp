@@ -4,7 +4,7 @@
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "core/admission.hpp"
-#include "core/queue.hpp"
+#include "core/queue_defaults.hpp"
 #include "daemon/job_paths.hpp"
 
 namespace gpuherd::daemon {
@@ -63,6 +63,10 @@ Task<Json> Call::commit(const Change& change) {
 }
 
 Task<Needs> Call::settle(const Request& request, const Context& caller) {
+  if (request.for_slurm()) {
+    need(existing_queue(engine.scheduler().machine().queues(), queue_of(request)));
+    co_return request.needs;
+  }
   if (request.needs.gpus != 0) co_await fresh_reading();
   co_return need(
       settle_needs(request.needs, caller, engine.scheduler().machine().resources(), queue_of(request)));

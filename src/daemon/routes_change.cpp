@@ -119,6 +119,7 @@ class Reopening {
       throw Refusal{
           bad_input("its queue has been removed; first make that again, with `gpuherd queue add {}`", name)};
     }
+    if (request.for_slurm()) return;
     const Result<Needs> met = settle_needs(request.needs, {}, resources_, name);
     // What the machine itself lacks, such as a card that has dropped out, may come back.
     if (met || !settle_needs(request.needs, {}, resources_)) return;
@@ -289,7 +290,7 @@ Task<Json> set(Call& call) {
     const Job job = waiting_job(call, *id, "changed");
     Job changed = amended(job, options, call.engine.scheduler().machine().queues());
     Request& request = changed.request;
-    if (request.needs != job.request.needs || request.queue != job.request.queue)
+    if (request.needs != job.request.needs || request.queue != job.request.queue || request.executor != job.request.executor)
       request.needs = co_await call.settle(request, *job.context);
     co_await call.read([&](store::Store& store) { return check_dependencies(store, request), true; });
     events.emplace_back(event::AmendJob{*id, std::move(request), std::move(changed.own_options)});

@@ -6,6 +6,7 @@
 #include "core/admission.hpp"
 #include "core/queue_changes.hpp"
 #include "core/queue_defaults.hpp"
+#include "core/slurm_options.hpp"
 #include "core/spec_json.hpp"
 #include "core/sweep_spec.hpp"
 #include "daemon/routes.hpp"
@@ -41,7 +42,7 @@ Task<Json> commit(Call& call, const Edit& edit, const Json& answer) {
 
 struct Member {
   Target id;
-  const Needs* needs;
+  const Request* request;
   bool is_running = false;
 };
 
@@ -59,11 +60,11 @@ bool waits_or_may_again(const Job& job) {
 std::vector<Member> members_of(const Call& call, std::string_view name, bool all) {
   std::vector<Member> members;
   for (const Sweep* sweep : call.engine.scheduler().sweeps()) {
-    if (queue_of(sweep->spec->request) == name) members.push_back({sweep->id, &sweep->spec->request.needs});
+    if (queue_of(sweep->spec->request) == name) members.push_back({sweep->id, &sweep->spec->request});
   }
   for (const Job* job : call.engine.scheduler().jobs()) {
     if (queue_of(job->request) == name && (all || waits_or_may_again(*job)))
-      members.push_back({job->id, &job->request.needs, job->state != JobState::waiting});
+      members.push_back({job->id, &job->request, job->state != JobState::waiting});
   }
   return members;
 }
@@ -72,15 +73,16 @@ std::vector<Member> members_of(const Call& call, std::string_view name, bool all
 void check_usable(const Call& call, std::string_view name, const Resources& after) {
   Request plain{.queue = std::string(name)};
   need(take_defaults(plain, {}, *after.queues));
-  if (const Result<Needs> met = settle_needs(plain.needs, {}, after, name); !met)
+  if (plain.for_slurm()) need(fit_to_executor(plain, keys_of(options_of(plain))));
+  if (const Result<Needs> met = settle_needs(plain.needs, {}, after, name); !met && !plain.for_slurm())
     throw Refusal{bad_input("no job could run with the defaults of queue {}: {}", name, met.error().message)};
 
   const Resources before = call.engine.scheduler().machine().resources();
   std::set<Needs> seen;
-  for (const auto& [id, needs, is_running] : members_of(call, name, /*all=*/false)) {
-    if (!seen.insert(*needs).second) continue;
-    const Result<Needs> met = settle_needs(*needs, {}, after, name);
-    if (met || !settle_needs(*needs, {}, before, name)) continue;
+  for (const auto& [id, request, is_running] : members_of(call, name, /*all=*/false)) {
+    if (request->for_slurm() || !seen.insert(request->needs).second) continue;
+    const Result<Needs> met = settle_needs(request->needs, {}, after, name);
+    if (met || !settle_needs(request->needs, {}, before, name)) continue;
     const std::string why = met.error().message.substr(0, met.error().message.find(". "));
     if (is_running) {
       throw Refusal{

@@ -4,6 +4,7 @@
 #include "core/array.hpp"
 #include "core/container_options.hpp"
 #include "core/queue_defaults.hpp"
+#include "core/slurm_options.hpp"
 #include "core/spec_json.hpp"
 #include "core/sweep_spec.hpp"
 #include "daemon/routes.hpp"
@@ -103,6 +104,9 @@ Task<Json> submit_jobs(Call& call) {
   need(set_options(model.request, options));
   model.own_options = keys_of(options);
   need(take_defaults(model.request, *model.own_options, call.engine.scheduler().machine().queues()));
+  need(fit_to_executor(model.request, *model.own_options));
+  if (model.request.for_slurm() && !model.client.empty())
+    throw Refusal{bad_input("{}", no_foreground_on_slurm)};
   need(check_has_image(model.request, *model.own_options));
   if (const auto note = exposure_of(model.request)) model.notes.push_back(*note);
   model.request.needs = co_await call.settle(model.request, *model.context);
@@ -133,6 +137,7 @@ Task<Json> submit_sweep(Call& call) {
   auto context = std::make_shared<const Context>(need(context_from(call.body.at("context"))));
   need(take_defaults(spec.request, own_options_of(call.body.at("spec")),
                      call.engine.scheduler().machine().queues()));
+  need(fit_to_executor(spec, own_options_of(call.body.at("spec"))));
   need(check_has_image(spec.request, own_options_of(call.body.at("spec"))));
   const bool gpus_stated = spec.request.needs.gpus.has_value();
   spec.request.needs = co_await call.settle(spec.request, *context);
@@ -160,6 +165,10 @@ Task<Json> replay(Call& call) {
   std::vector<Job> jobs(1, replay_of(original));
   Job& job = jobs.front();
   job.client = client_socket(call);
+  if (job.request.for_slurm() && !job.client.empty()) {
+    throw Refusal{bad_input("job {0} is for Slurm, where a job has no terminal; `gpuherd retry {0}` runs it there again, "
+                            "and `gpuherd replay {0} --print` gives a script to run under srun", original.id)};
+  }
   job.request.needs = co_await call.settle(job.request, *job.context);
   job.submitted_at = wall_now();
   job.id = call.engine.new_job_id();

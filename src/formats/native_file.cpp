@@ -30,6 +30,17 @@ void read_resources(const Field& field, SweepFile& file) {
   keys.finish();
 }
 
+void read_slurm(const Field& field, SweepFile& file) {
+  Keys keys(field);
+  for (const auto& [key, name] : {std::pair("partition", "slurm_partition"), {"account", "slurm_account"}, {"gpu_types", "slurm_gpu_types"},
+        {"args", "slurm_arg"}, {"reuse", "slurm_reuse"}, {"max_pending", "slurm_max_pending"}}) {
+    const std::optional<Field> option = keys.take(key);
+    if (const auto text = option ? option_text(*option) : std::nullopt)
+      set_trial_option(*option, name, *text, file);
+  }
+  keys.finish();
+}
+
 void read_search_and_command(Keys& keys, const std::optional<Field>& replacement,
                              const std::optional<Field>& metric_file, SweepFile& file) {
   const search::Space* sound_space = nullptr;
@@ -97,6 +108,7 @@ SweepFile read_native_file(const Field& root, const std::optional<Field>& comman
   if (const auto concurrency = keys.take("concurrency"))
     spec.concurrency = concurrency->count(1, core::max_concurrency);
   if (const auto resources = keys.take("resources")) read_resources(*resources, file);
+  if (const auto slurm = keys.take("slurm")) read_slurm(*slurm, file);
   read_stopping(keys, file);
   if (const auto controller = keys.take("controller"))
     controller->warn("gpuherd runs the search; it is ignored");

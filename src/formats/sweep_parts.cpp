@@ -35,8 +35,9 @@ std::optional<std::string> option_text(const Field& field) {
     if (!piece) return std::nullopt;
     pieces.push_back(*piece);
   }
-  // An engine's arguments may hold commas.
-  return join(pieces, field.key() == "engine_arg" || field.key() == "engine-arg" ? "\n" : ",");
+  // Another program's arguments may hold commas.
+  const std::string key = lowercase(field.key());
+  return join(pieces, key.ends_with("arg") || key == "args" ? "\n" : ",");
 }
 
 void set_trial_option(const Field& field, std::string_view name, std::string_view text, SweepFile& file) {

@@ -13,7 +13,15 @@ export interface Finding {
   message: string;
 }
 
+export interface OnSlurm {
+  job: string | null;
+  node: string | null;
+  gpu_type: string | null;
+  gpu_labels: string[];
+}
+
 export interface Attempt {
+  slurm: OnSlurm | null;
   gpus: number[];
   gpu_labels: string[];
   started_at: string | null;
@@ -40,6 +48,7 @@ export interface Job {
   waiting: { reason: string; message: string } | null;
   suspended: boolean;
   preempted_by: number | null;
+  slurm: OnSlurm | null;
   verdict: string | null;
   message: string | null;
   exit_code: number | null;

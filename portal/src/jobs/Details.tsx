@@ -6,6 +6,7 @@ import { href } from "../router";
 import { Facts, Panel } from "../ui/Panel";
 import { type Column, Table } from "../ui/Table";
 import { Sentence } from "./parts";
+import { placeOf } from "./place";
 
 const code = (text: string) => text && <code>{text}</code>;
 
@@ -43,7 +44,7 @@ export function Attempts({ job, shown }: { job: Job; shown: number }) {
         </>
       ),
     },
-    { key: "gpus", title: "GPU", class: "number optional", cell: (row) => row.gpu_labels.join(", ") },
+    { key: "gpus", title: "GPU", class: "number optional", cell: placeOf },
     {
       key: "peak",
       title: "Peak",

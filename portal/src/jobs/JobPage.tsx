@@ -78,6 +78,16 @@ function Figures({ job }: { job: Job }) {
         {format.duration(runSeconds(job, now))}
       </Stat>
       <Stat label={metric?.name ?? "Metric"}>{metric ? metricText(metric.value) : format.NONE}</Stat>
+      {job.slurm?.job && (
+        <>
+          <Stat label="Slurm job" note={job.slurm.node && `on node ${job.slurm.node}`}>
+            {job.slurm.job}
+          </Stat>
+          <Stat label="Peak GPU memory" note={job.slurm.gpu_type}>
+            {format.bytes(job.peak_vram_bytes)}
+          </Stat>
+        </>
+      )}
       {job.gpus.length > 0 && (
         <>
           <Stat

@@ -7,6 +7,7 @@ import { jobHref, sweepHref, useQuery } from "../router";
 import { Progress, StateBadge } from "../ui/Badge";
 import { type Column, Table } from "../ui/Table";
 import { fractionDone, JobActions, metricText, newsOf, runSeconds, Sentence, stateOf } from "./parts";
+import { placeOf } from "./place";
 
 function Identity({ job }: { job: Job }) {
   const reason = job.waiting?.message ?? job.message;
@@ -110,7 +111,7 @@ const columnsAt = (now: number): Column<Job>[] => [
   {
     key: "gpus",
     title: "GPU",
-    cell: (job) => job.gpu_labels.join(", "),
+    cell: placeOf,
     sortBy: (job) => job.gpus[0],
     class: "number optional",
   },

@@ -152,4 +152,9 @@ void World::carry_out(const effect::Tell& tell) {
   lessons_.emplace_back(tell.trial.trial->number, loss_of(tell.trial));
 }
 
+// This world has no cluster.
+void World::carry_out(const effect::Submit& submit) { ADD_FAILURE() << why(submit.job.id); }
+void World::carry_out(const effect::Withdraw& withdraw) { ADD_FAILURE() << why(withdraw.job); }
+void World::carry_out(const effect::Release& release) { ADD_FAILURE() << job(release.job).message; }
+
 }  // namespace gpuherd::core
