@@ -249,6 +249,7 @@ def start_sweep(
     gpus: int | None = None,
     vram: str | None = None,
     queue: str | None = None,
+    executor: str | None = None,
     snapshot: bool = False,
 ) -> Sweep:
     """Starts a sweep from a file, or from a mapping with a file's content, and returns at once.
@@ -264,6 +265,7 @@ def start_sweep(
         vram=vram,
         snapshot=snapshot,
         queue=queue,
+        executor=executor,
     )
     if isinstance(config, Mapping):
         with tempfile.TemporaryDirectory() as folder:

@@ -134,7 +134,8 @@ void describe_job(Sheet& sheet, const Json& job) {
   sheet.add_prose("Metrics", pairs_text(job.at("metrics")));
   sheet.add("Slurm", slurm_text(job));
   if (!job.at("gpus").empty()) sheet.add("GPUs", cards_text(job));
-  if (!job.at("gpus").empty() || job.value("slurm", Json()).is_object()) sheet.add("GPU memory", memory_text(job));
+  if (!job.at("gpus").empty() || job.value("slurm", Json()).is_object())
+    sheet.add("GPU memory", memory_text(job));
   if (const auto load = optional_member<int>(job, "utilization")) sheet.add("GPU load", strfmt("{}%", *load));
   if (const auto peak = optional_member<Bytes>(job, "peak_ram_bytes"))
     sheet.add("RAM", strfmt("{} at its peak", *peak));

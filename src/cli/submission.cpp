@@ -46,7 +46,10 @@ constexpr auto job_flags = std::to_array<Flag>({
     {"executor", "local|slurm", "Where it runs (default: local)"},
     {"slurm-partition", "NAME", "Slurm's partition"},
     {"slurm-account", "NAME", "The account that Slurm charges"},
-    {.name = "slurm-gpu-types", .value = "TYPE,...", .help = "From small to large; it moves up if it is too big", .list = true},
+    {.name = "slurm-gpu-types",
+     .value = "TYPE,...",
+     .help = "From small to large; it moves up if it is too big",
+     .list = true},
     {"slurm-arg", "ARG", "Another argument for sbatch; may be repeated"},
     {"slurm-reuse", "", "Let one allocation run job after job"},
     {"slurm-max-pending", "N", "The most jobs to have pending in Slurm (default: 20)"},
@@ -63,8 +66,9 @@ Status check_gpus_is_no_list(const std::string& typed) {
 }  // namespace
 
 std::vector<Flag> with_executor_flags(std::vector<Flag> own) {
-  std::ranges::copy_if(job_flags, std::back_inserter(own),
-                       [](const Flag& flag) { return flag.name == "executor" || flag.name.starts_with("slurm-"); });
+  std::ranges::copy_if(job_flags, std::back_inserter(own), [](const Flag& flag) {
+    return flag.name == "executor" || flag.name.starts_with("slurm-");
+  });
   return own;
 }
 

@@ -28,7 +28,8 @@ std::string subject(const Job& job) {
 }
 
 std::string on_cards(const Attempt& attempt) {
-  if (attempt.node) return strfmt(" on node {}, as Slurm job {}", attempt.node->name, attempt.node->slurm_job);
+  if (attempt.node)
+    return strfmt(" on node {}, as Slurm job {}", attempt.node->name, attempt.node->slurm_job);
   std::vector<std::string> labels;
   labels.reserve(attempt.gpus.size());
   for (const Grant& grant : attempt.gpus) labels.push_back(to_string(grant.label()));

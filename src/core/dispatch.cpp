@@ -102,8 +102,8 @@ std::optional<Wait> Dispatch::obstacle(const Terms& terms, const Machine& machin
   if (queue == nullptr) return wait::NoQueue{terms.queue};
   if (queue->drained) return wait::Drained{.queue = terms.queue};
   if (queue->max_running) {
-    const auto here =
-        std::ranges::count_if(machine.jobs(), [&](JobId id) { return machine.demand_of(id).queue == terms.queue; });
+    const auto here = std::ranges::count_if(
+        machine.jobs(), [&](JobId id) { return machine.demand_of(id).queue == terms.queue; });
     const int load = count_in(in_queue_, terms.queue) + static_cast<int>(here);
     if (load >= *queue->max_running) return wait::QueueFull{terms.queue, *queue->max_running, load};
   }

@@ -12,7 +12,9 @@ Time end_of(const Attempt& attempt, Time now) {
 
 Duration scaled(Duration time, double factor) { return std::chrono::duration_cast<Duration>(time * factor); }
 
-const std::vector<Grant>& cards_of(const Attempt& attempt) { return attempt.node ? attempt.node->gpus : attempt.gpus; }
+const std::vector<Grant>& cards_of(const Attempt& attempt) {
+  return attempt.node ? attempt.node->gpus : attempt.gpus;
+}
 
 struct Occupancy {
   Duration held{};    ///< By at least one trial.
@@ -26,7 +28,8 @@ Occupancy occupancy_of(std::span<const Job> trials, Time now) {
     for (const Attempt& attempt : trial.attempts) {
       for (const Grant& grant : cards_of(attempt)) {
         // A node with no driver gives no UUID, and one that fences its cards numbers each job's from 0.
-        auto& changes = comings_and_goings[attempt.node ? strfmt("{} {}", trial.id, grant.label()) : grant.uuid];
+        auto& changes =
+            comings_and_goings[attempt.node ? strfmt("{} {}", trial.id, grant.label()) : grant.uuid];
         changes.emplace_back(attempt.started_at, 1);
         changes.emplace_back(end_of(attempt, now), -1);
       }

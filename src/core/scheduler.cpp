@@ -21,7 +21,10 @@ std::optional<Bytes> room_for(const Demand& demand, const Resources& resources) 
 }  // namespace
 
 Scheduler::Scheduler(const Config& config)
-    : config_(config), last_job_(config.last_job), machine_(config.cpus, config.mem, config.quota), dispatch_(std::make_unique<Dispatch>(config.seed)) {
+    : config_(config),
+      last_job_(config.last_job),
+      machine_(config.cpus, config.mem, config.quota),
+      dispatch_(std::make_unique<Dispatch>(config.seed)) {
   machine_.set_queues(std::make_shared<const Queues>());
 }
 

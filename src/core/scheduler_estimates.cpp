@@ -36,7 +36,8 @@ void Scheduler::on(event::Counted counted) {
 void Scheduler::learn_pace(LiveSweep& live, const LiveJob& trial) {
   if (!trial.running || trial.running->watch.adopted()) return;
   if (const Attempt& attempt = trial.job.attempts.back(); attempt.node) {
-    live.pace.add(trial.job.state, *attempt.ended_at - attempt.started_at, static_cast<int>(live.running.size()) + 1);
+    live.pace.add(trial.job.state, *attempt.ended_at - attempt.started_at,
+                  static_cast<int>(live.running.size()) + 1);
     return;
   }
   const auto others = std::ranges::count_if(live.running, [&](JobId id) { return !is_suspended(id); });
@@ -76,8 +77,10 @@ std::optional<Duration> Scheduler::time_left_of(JobId id, Moment now) const {
 std::optional<Duration> Scheduler::time_left_of(SweepId id, Moment now) const {
   const LiveSweep& live = sweeps_.at(id);
   const Sweep& sweep = live.sweep;
-  const bool is_held_up = live.running.empty() && (!live.pending.empty() || (!live.waiting.empty() &&
-                          !std::holds_alternative<wait::Starting>(wait_of(*live.waiting.begin()))));
+  const bool is_held_up =
+      live.running.empty() &&
+      (!live.pending.empty() ||
+       (!live.waiting.empty() && !std::holds_alternative<wait::Starting>(wait_of(*live.waiting.begin()))));
   const bool is_cancelled = sweep.ending && sweep.ending->state == SweepState::cancelled;
   if (sweep.state != SweepState::running || is_held_up || is_cancelled) return std::nullopt;
 

@@ -55,13 +55,16 @@ void Scheduler::end_hand_over(LiveJob& live) {
   line_up(live);
 }
 
-void Scheduler::on(event::ControllerChanged changed) { dispatch_->hear_of_controller(std::move(changed.error)); }
+void Scheduler::on(event::ControllerChanged changed) {
+  dispatch_->hear_of_controller(std::move(changed.error));
+}
 
 void Scheduler::on(event::Pending pending) {
   LiveJob* live = find_handed_over(pending.job, pending.token);
   if (live == nullptr || live->job.state != JobState::waiting) return;
   HandOver& hand_over = *live->job.hand_over;
-  if (!pending.slurm_job.empty() && std::exchange(hand_over.slurm_job, pending.slurm_job) != pending.slurm_job)
+  if (!pending.slurm_job.empty() &&
+      std::exchange(hand_over.slurm_job, pending.slurm_job) != pending.slurm_job)
     effects_.emplace_back(effect::SaveJob{live->job});
   dispatch_->hear(pending.job, {.accepted = pending.accepted,
                                 .slurm_job = hand_over.slurm_job,

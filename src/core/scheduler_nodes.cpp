@@ -66,9 +66,10 @@ void Scheduler::on(event::Began began) {
 void Scheduler::follow_on_node(LiveJob& live) {
   const Attempt& attempt = live.job.attempts.back();
   const Instant started = now_.steady - std::max(now_.wall - attempt.started_at, Duration{});
-  live.running = std::make_unique<Running>(Running{
-      .watch = Watch(live.job.id, {}, started),
-      .sightings = std::make_unique<Sightings>(Sightings{.gpus = attempt.node->gpus, .peak = attempt.peak_vram})});
+  live.running =
+      std::make_unique<Running>(Running{.watch = Watch(live.job.id, {}, started),
+                                        .sightings = std::make_unique<Sightings>(Sightings{
+                                            .gpus = attempt.node->gpus, .peak = attempt.peak_vram})});
 }
 
 void Scheduler::on(event::Sighted sighted) {
@@ -78,7 +79,8 @@ void Scheduler::on(event::Sighted sighted) {
   Attempt& attempt = live->job.attempts.back();
   attempt.peak_vram = std::max(attempt.peak_vram, seen.peak);
   const bool has_other_cards = std::exchange(attempt.node->gpus, seen.gpus) != seen.gpus;
-  if (add_findings(*live, seen.findings) || has_other_cards) effects_.emplace_back(effect::SaveJob{live->job});
+  if (add_findings(*live, seen.findings) || has_other_cards)
+    effects_.emplace_back(effect::SaveJob{live->job});
   if (seen.offence) interrupt(*live, *seen.offence);
 }
 

@@ -47,7 +47,8 @@ bool Scheduler::has_room(const LiveSweep& live, const Job* trial) const {
   const Request& request = trial != nullptr ? trial->request : sweep.spec->request;
   if (!request.for_slurm() || !request.slurm.reuse || !sweep.concurrency) return false;
   const std::string gpu_type = trial != nullptr ? gpu_type_for(*trial) : gpu_type_for({.request = request});
-  return dispatch_->wants_spare(pool_for(request, *sweep.context, gpu_type, &sweep), placed, *sweep.concurrency);
+  return dispatch_->wants_spare(pool_for(request, *sweep.context, gpu_type, &sweep), placed,
+                                *sweep.concurrency);
 }
 
 void Scheduler::tend_sweeps() {
@@ -105,7 +106,8 @@ void Scheduler::offer_next_trial(LiveSweep& live) {
       if (is_ready(jobs_.at(id))) ready.push_back(id);
       if (ready.size() == trials_to_hold(live.sweep)) break;
     }
-    if (!ready.empty() && has_room(live, &jobs_.at(ready[0]).job)) next = ready.size() == 1 ? ready[0] : choose_trial(ready);
+    if (!ready.empty() && has_room(live, &jobs_.at(ready[0]).job))
+      next = ready.size() == 1 ? ready[0] : choose_trial(ready);
   }
   if (next == live.next) return;
   if (live.next) leave_line(jobs_.at(*live.next));
@@ -190,12 +192,14 @@ void Scheduler::on(event::AmendSweep amend) {
   LiveSweep* live = find(amend.sweep);
   if (live == nullptr) return;
   live->sweep.trials = amend.trials;
-  const bool has_new_concurrency = std::exchange(live->sweep.concurrency, amend.concurrency) != amend.concurrency;
+  const bool has_new_concurrency =
+      std::exchange(live->sweep.concurrency, amend.concurrency) != amend.concurrency;
   effects_.emplace_back(effect::SaveSweep{live->sweep});
 
   if (live->next) leave_line(jobs_.at(*live->next));
   if (has_new_concurrency) {
-    // A pool's allocations are counted for the old one. Other trials keep their places in Slurm's queue if they can.
+    // A pool's allocations are counted for the old one. Other trials keep their places in Slurm's queue if
+    // they can.
     std::set<JobId> surplus = live->pending;
     auto room = amend.concurrency.value_or(max_concurrency) - std::ssize(live->running);
     std::erase_if(surplus, [&](JobId id) { return jobs_.at(id).job.hand_over->pool.empty() && room-- > 0; });
@@ -267,14 +271,17 @@ std::string Scheduler::status_of(SweepId id) const {
     return strfmt("{}: the next {}", at_once, message_of(wait::Obstacle{*why}));
   if (!live.pending.empty()) {
     const JobId first = *live.pending.begin();
-    return strfmt("{}, and {} more with Slurm: job {} {}", at_once, live.pending.size(), first, message_of(wait_of(first)));
+    return strfmt("{}, and {} more with Slurm: job {} {}", at_once, live.pending.size(), first,
+                  message_of(wait_of(first)));
   }
-  if (std::cmp_greater_equal(running, sweep.concurrency.value_or(max_concurrency))) return at_once + ": that is its concurrency";
+  if (std::cmp_greater_equal(running, sweep.concurrency.value_or(max_concurrency)))
+    return at_once + ": that is its concurrency";
   if (live.waiting.empty() && live.unstored == 0 && !sweep.has_budget())
     return at_once + ": its last trial has started";
   if (live.tuner_is_dry) return at_once + ": the tuner waits for results";
 
-  Wait wait = live.waiting.empty() ? obstacle_to_next(sweep, *dispatch_, machine_).value_or(wait::Starting{}) : wait_of(live.next.value_or(*live.waiting.begin()));
+  Wait wait = live.waiting.empty() ? obstacle_to_next(sweep, *dispatch_, machine_).value_or(wait::Starting{})
+                                   : wait_of(live.next.value_or(*live.waiting.begin()));
   // Between one trial and the next, what limited the last still does.
   if (std::holds_alternative<wait::Starting>(wait) && live.limit && running > 0) wait = *live.limit;
   return strfmt("{}: the next {}", at_once, message_of(wait));

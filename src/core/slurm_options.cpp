@@ -98,7 +98,8 @@ Status fit_to_executor(Request& request, std::span<const std::string> own) {
     // Who names the executor knows where the job runs, as when a cluster's sweep is tried out here.
     const auto stray = std::ranges::find_if(own, [](const auto& key) { return key.starts_with("slurm_"); });
     if (stray != own.end() && std::ranges::count(own, "executor") == 0)
-      return bad_input("{} is for Slurm; give --executor slurm too, or --executor local to run it here", flag_of(*stray));
+      return bad_input("{} is for Slurm; give --executor slurm too, or --executor local to run it here",
+                       flag_of(*stray));
     return {};
   }
   for (const auto& [key, drop, why] : misfits) {

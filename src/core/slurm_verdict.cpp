@@ -11,7 +11,9 @@ using State = SlurmEnd::State;
 
 constexpr std::size_t longest_quote = 600;
 
-Judgement failed(Verdict verdict, std::string message) { return {JobState::failed, verdict, std::move(message)}; }
+Judgement failed(Verdict verdict, std::string message) {
+  return {JobState::failed, verdict, std::move(message)};
+}
 
 std::string in_quotes(std::string_view words) {
   std::string line(trim(words));
@@ -19,7 +21,9 @@ std::string in_quotes(std::string_view words) {
   return strfmt("\"{}\"", printable(clipped(line, longest_quote)));
 }
 
-std::string aside(const SlurmEnd& end) { return trim(end.detail).empty() ? "" : strfmt(" ({})", in_quotes(end.detail)); }
+std::string aside(const SlurmEnd& end) {
+  return trim(end.detail).empty() ? "" : strfmt(" ({})", in_quotes(end.detail));
+}
 
 std::string node_of(const Job& job) {
   const bool is_known = job.state == JobState::running && !job.attempts.back().node->name.empty();
@@ -35,28 +39,33 @@ std::optional<Judgement> judge_by_slurm(const Job& job, const SlurmEnd& end) {
     case State::failed:
     case State::unknown: return std::nullopt;
     case State::requeued:
-      return Judgement{.state = JobState::waiting,
-                       .message = strfmt("Slurm requeued it{}, so it starts again, at no cost to its retries.",
-                                         aside(end))};
+      return Judgement{
+          .state = JobState::waiting,
+          .message =
+              strfmt("Slurm requeued it{}, so it starts again, at no cost to its retries.", aside(end))};
     case State::cancelled:
-      return Judgement{.state = JobState::cancelled,
-                       .message = strfmt("Cancelled in Slurm{}, not through gpuherd: by an administrator, or with "
-                                         "scancel. {}",
-                                         aside(end), run_again(job))};
+      return Judgement{
+          .state = JobState::cancelled,
+          .message = strfmt("Cancelled in Slurm{}, not through gpuherd: by an administrator, or with "
+                            "scancel. {}",
+                            aside(end), run_again(job))};
     case State::timeout:
-      return failed(Verdict::timeout,
-                    strfmt("Slurm ended it at the time limit of its allocation{}. Give it a longer --time, in a "
-                           "partition that allows one.",
-                           aside(end)));
+      return failed(
+          Verdict::timeout,
+          strfmt("Slurm ended it at the time limit of its allocation{}. Give it a longer --time, in a "
+                 "partition that allows one.",
+                 aside(end)));
     case State::out_of_memory:
       return failed(Verdict::host_oom,
                     strfmt("Slurm ended it for taking more RAM than it was given{}; that is not GPU memory. "
                            "Submit it with a larger --mem, or use fewer loader workers.",
                            aside(end)));
     case State::node_fail:
-      return failed(Verdict::lost, strfmt("Slurm lost {}, which failed{}. {}", node_of(job), aside(end), run_again(job)));
+      return failed(Verdict::lost,
+                    strfmt("Slurm lost {}, which failed{}. {}", node_of(job), aside(end), run_again(job)));
     case State::boot_fail:
-      return failed(Verdict::lost, strfmt("Slurm could not boot {}{}. {}", node_of(job), aside(end), run_again(job)));
+      return failed(Verdict::lost,
+                    strfmt("Slurm could not boot {}{}. {}", node_of(job), aside(end), run_again(job)));
     case State::preempted:
       return failed(Verdict::lost, strfmt("Slurm preempted it for another job, and did not requeue it{}. {}",
                                           aside(end), run_again(job)));
@@ -88,8 +97,9 @@ Judgement too_big(const Job& job, Judgement judgement) {
     judgement.message += strfmt(" {} is the last of its --slurm-gpu-types.", *type);
   } else if (!job.interruption) {
     return {.state = JobState::waiting,
-            .message = strfmt("Out of GPU memory on a card of type {}, so it moves to {}, at no cost to its retries.",
-                              *type, type[1])};
+            .message = strfmt(
+                "Out of GPU memory on a card of type {}, so it moves to {}, at no cost to its retries.",
+                *type, type[1])};
   }
   return judgement;
 }
@@ -100,7 +110,8 @@ Judgement judge_on_node(const Job& job, const Outcome& outcome, const std::optio
                         const Sightings& sightings) {
   if (std::optional<Judgement> by_slurm = end ? judge_by_slurm(job, *end) : std::nullopt) {
     if (end->state == State::requeued) return *by_slurm;
-    if (job.interruption) return {job.interruption->state, job.interruption->verdict, job.interruption->message};
+    if (job.interruption)
+      return {job.interruption->state, job.interruption->verdict, job.interruption->message};
     if (!stopped_by_its_keeper(outcome)) return *by_slurm;
   }
 
@@ -112,37 +123,40 @@ Judgement judge_on_node(const Job& job, const Outcome& outcome, const std::optio
   const bool cut_off = never_ran != nullptr || outcome.stopped == StopCause::asked ||
                        (std::holds_alternative<Lost>(outcome.how) && !stopped_by_its_keeper(outcome));
   if (!job.interruption && cut_off) {
-    return failed(Verdict::lost, strfmt("It was cut off on {}, and Slurm does not say why{}. {}", node_of(job),
-                                        aside(end.value_or(SlurmEnd{})), run_again(job)));
+    return failed(Verdict::lost, strfmt("It was cut off on {}, and Slurm does not say why{}. {}",
+                                        node_of(job), aside(end.value_or(SlurmEnd{})), run_again(job)));
   }
 
   Judgement judgement = judge(job, outcome, evidence_of(sightings));
   if (judgement.verdict == Verdict::gpu_fault && sightings.fault) {
-    judgement.message = strfmt("A card of {} failed under it: {}. Tell the cluster's administrators. {}", node_of(job),
-                               printable(*sightings.fault), run_again(job));
+    judgement.message = strfmt("A card of {} failed under it: {}. Tell the cluster's administrators. {}",
+                               node_of(job), printable(*sightings.fault), run_again(job));
   }
   return judgement.verdict == Verdict::too_big ? too_big(job, std::move(judgement)) : judgement;
 }
 
 Judgement judge_unstarted(const Job& job, const SlurmEnd& end) {
   if (std::optional<Judgement> by_slurm = judge_by_slurm(job, end)) return *by_slurm;
-  return failed(Verdict::not_started,
-                strfmt("Its Slurm job ended without starting it{}. `gpuherd doctor --executor slurm` checks that "
-                       "nodes can see gpuherd and its state folder.",
-                       aside(end)));
+  return failed(
+      Verdict::not_started,
+      strfmt("Its Slurm job ended without starting it{}. `gpuherd doctor --executor slurm` checks that "
+             "nodes can see gpuherd and its state folder.",
+             aside(end)));
 }
 
 std::string refusal_of(JobId job, JobId first, std::string_view words) {
   const std::string what =
-      job == first ? "Slurm refused it" : strfmt("Not submitted, since Slurm refused job {}, which asks the same", first);
-  return strfmt("{}: {}. Submit it with other options, or if the cause has passed, run `gpuherd retry {}`.", what,
-                in_quotes(words), job);
+      job == first ? "Slurm refused it"
+                   : strfmt("Not submitted, since Slurm refused job {}, which asks the same", first);
+  return strfmt("{}: {}. Submit it with other options, or if the cause has passed, run `gpuherd retry {}`.",
+                what, in_quotes(words), job);
 }
 
 std::string refusal_of(SweepId sweep, std::string_view words) {
-  return strfmt("Slurm refused a trial: {}. Start a new sweep with other options, or if the cause has passed, run "
-                "`gpuherd resume {}`.",
-                in_quotes(words), sweep);
+  return strfmt(
+      "Slurm refused a trial: {}. Start a new sweep with other options, or if the cause has passed, run "
+      "`gpuherd resume {}`.",
+      in_quotes(words), sweep);
 }
 
 }  // namespace gpuherd::core

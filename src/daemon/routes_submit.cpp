@@ -166,8 +166,10 @@ Task<Json> replay(Call& call) {
   Job& job = jobs.front();
   job.client = client_socket(call);
   if (job.request.for_slurm() && !job.client.empty()) {
-    throw Refusal{bad_input("job {0} is for Slurm, where a job has no terminal; `gpuherd retry {0}` runs it there again, "
-                            "and `gpuherd replay {0} --print` gives a script to run under srun", original.id)};
+    throw Refusal{bad_input(
+        "job {0} is for Slurm, where a job has no terminal; `gpuherd retry {0}` runs it there again, "
+        "and `gpuherd replay {0} --print` gives a script to run under srun",
+        original.id)};
   }
   job.request.needs = co_await call.settle(job.request, *job.context);
   job.submitted_at = wall_now();

@@ -32,8 +32,12 @@ void read_resources(const Field& field, SweepFile& file) {
 
 void read_slurm(const Field& field, SweepFile& file) {
   Keys keys(field);
-  for (const auto& [key, name] : {std::pair("partition", "slurm_partition"), {"account", "slurm_account"}, {"gpu_types", "slurm_gpu_types"},
-        {"args", "slurm_arg"}, {"reuse", "slurm_reuse"}, {"max_pending", "slurm_max_pending"}}) {
+  for (const auto& [key, name] : {std::pair("partition", "slurm_partition"),
+                                  {"account", "slurm_account"},
+                                  {"gpu_types", "slurm_gpu_types"},
+                                  {"args", "slurm_arg"},
+                                  {"reuse", "slurm_reuse"},
+                                  {"max_pending", "slurm_max_pending"}}) {
     const std::optional<Field> option = keys.take(key);
     if (const auto text = option ? option_text(*option) : std::nullopt)
       set_trial_option(*option, name, *text, file);

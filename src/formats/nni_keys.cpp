@@ -24,7 +24,10 @@ bool check_platform(const Field& field) {
     field.one_of(supported);
     return true;
   }
-  field.fault("the platform {} is not supported yet; use local, on the machine that has the GPUs or with --executor slurm", *name);
+  field.fault(
+      "the platform {} is not supported yet; use local, on the machine that has the GPUs or with --executor "
+      "slurm",
+      *name);
   return false;
 }
 

@@ -41,8 +41,14 @@ TEST(JobOptions, EachSetsItsFieldAndSurvivesARoundTrip) {
                       {"image", "torch:2"},
                       {"mount", "/a,/b:/c:ro"},
                       {"engine-arg", "--cap-add=A,B\n--init"},
-                      {"shm-size", "2G"}, {"executor", "Slurm"}, {"slurm-partition", "a,b"}, {"slurm-account", "lab"},
-{"slurm-gpu-types", "t4, a100"}, {"slurm-arg", "--exclude=n1,n2\n--qos=high"}, {"slurm-reuse", "true"}, {"slurm-max-pending", "5"}};
+                      {"shm-size", "2G"},
+                      {"executor", "Slurm"},
+                      {"slurm-partition", "a,b"},
+                      {"slurm-account", "lab"},
+                      {"slurm-gpu-types", "t4, a100"},
+                      {"slurm-arg", "--exclude=n1,n2\n--qos=high"},
+                      {"slurm-reuse", "true"},
+                      {"slurm-max-pending", "5"}};
   const Request expected{.name = "größe",
                          .needs = {2, {"0", "GPU-ab"}, {Vram::Kind::size, 1536_MiB}, true, 0, 16_GiB},
                          .time = 90min,
@@ -56,7 +62,9 @@ TEST(JobOptions, EachSetsItsFieldAndSurvivesARoundTrip) {
                          .preemptible = true,
                          .warn_signal = WarnSignal{SIGUSR1, 1min},
                          .snapshot = true,
-                         .container = {"torch:2", {"/a", "/b:/c:ro"}, {"--cap-add=A,B", "--init"}, 2_GiB}, .executor = ExecutorKind::slurm, .slurm = {"a,b", "lab", {"t4", "a100"}, {"--exclude=n1,n2", "--qos=high"}, true, 5}};
+                         .container = {"torch:2", {"/a", "/b:/c:ro"}, {"--cap-add=A,B", "--init"}, 2_GiB},
+                         .executor = ExecutorKind::slurm,
+                         .slurm = {"a,b", "lab", {"t4", "a100"}, {"--exclude=n1,n2", "--qos=high"}, true, 5}};
   ASSERT_EQ(typed.size(), option_names().size());
   EXPECT_EQ(request_with(typed), expected);
   EXPECT_EQ(request_with(options_of(expected)), expected);

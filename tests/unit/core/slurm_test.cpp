@@ -29,7 +29,10 @@ class Cluster {
 
   JobId submit(Options options = {}) {
     options.emplace_back("executor", "slurm");
-    Job job{.id = scheduler_.new_job_id(), .command = {"train"}, .request = request_with(options), .context = context_};
+    Job job{.id = scheduler_.new_job_id(),
+            .command = {"train"},
+            .request = request_with(options),
+            .context = context_};
     EXPECT_TRUE(fit_to_executor(job.request, {}));
     jobs[job.id] = job;
     happen(event::Admitted{.jobs = {job}});
@@ -59,7 +62,8 @@ class Cluster {
     order.running = order.stopping = false;
     outcome.at = now_.wall;
     happen(event::Reported{id, {.objective = 0.5}});
-    happen(event::Ended{id, std::move(outcome), attempt, state ? std::optional(SlurmEnd{*state}) : std::nullopt});
+    happen(event::Ended{id, std::move(outcome), attempt,
+                        state ? std::optional(SlurmEnd{*state}) : std::nullopt});
   }
 
   void give_back(JobId id, Why why = Why::withdrawn, std::string words = {}) {
@@ -69,7 +73,8 @@ class Cluster {
   void cancel(JobId id) { happen(event::Interrupt{id, {JobState::cancelled, "Cancelled on request."}}); }
 
   void restart() {
-    scheduler_ = Scheduler({.seed = ++restarts_ << 32U, .last_job = jobs.empty() ? JobId{} : jobs.rbegin()->first});
+    scheduler_ =
+        Scheduler({.seed = ++restarts_ << 32U, .last_job = jobs.empty() ? JobId{} : jobs.rbegin()->first});
     event::Admitted found;
     if (stored_sweep && !has_ended(stored_sweep->state)) found.sweeps.push_back(*stored_sweep);
     for (const auto& [id, job] : jobs) {
@@ -138,7 +143,8 @@ class Cluster {
     } else if (const auto* release = std::get_if<effect::Release>(&effect)) {
       EXPECT_FALSE(jobs.at(release->job).hand_over) << "released before its end was saved";
       EXPECT_EQ(orders.erase(release->job), 1);
-    } else if (std::holds_alternative<effect::Start>(effect) || std::holds_alternative<effect::Read>(effect)) {
+    } else if (std::holds_alternative<effect::Start>(effect) ||
+               std::holds_alternative<effect::Read>(effect)) {
       ADD_FAILURE() << "a job for Slurm has touched this machine";
     }
   }
@@ -165,7 +171,8 @@ Outcome out_of_gpu_memory() {
 
 void run_out_of_gpu_memory(Cluster& cluster, JobId id) {
   cluster.begin(id);
-  cluster.happen(event::Sighted{id, cluster.orders.at(id).attempt, {.gpus = {{.reserved = 16_GiB, .whole = true}}}});
+  cluster.happen(
+      event::Sighted{id, cluster.orders.at(id).attempt, {.gpus = {{.reserved = 16_GiB, .whole = true}}}});
   cluster.end(id, out_of_gpu_memory());
 }
 
@@ -352,7 +359,8 @@ TEST(Slurm, APoolHasSpareTrialsButOneOutsideItWaitsForThemToGo) {
 }
 
 TEST(Slurm, OptionsThatItCannotHeedAreRefusedOnlyIfTheyAreTheJobsOwn) {
-  for (const auto& option : Options{{"gpu_ids", "0"}, {"vram", "8G"}, {"fence", "true"}, {"image", "torch"}}) {
+  for (const auto& option :
+       Options{{"gpu_ids", "0"}, {"vram", "8G"}, {"fence", "true"}, {"image", "torch"}}) {
     Request own = request_with({{"executor", "slurm"}, option});
     Request by_default = own;
     EXPECT_FALSE(fit_to_executor(own, std::vector{option.first})) << option.first;
@@ -379,7 +387,8 @@ void advance(Cluster& cluster, JobId id, std::mt19937& random, bool is_calm) {
     cluster.happen(event::Sighted{id, order.attempt, {.gpus = {{.reserved = 16_GiB, .whole = true}}}});
     cluster.end(id, out_of_gpu_memory());
   } else if (order.running) {
-    cluster.end(id, {.how = Exit{.code = 0}, .stopped = order.stopping ? std::optional(StopCause::asked) : std::nullopt});
+    cluster.end(id, {.how = Exit{.code = 0},
+                     .stopped = order.stopping ? std::optional(StopCause::asked) : std::nullopt});
   } else if (order.withdrawing && luck > 2) {
     cluster.give_back(id);
   } else if (in_its_pool < order.hand_over.at_once.value_or(max_concurrency)) {
@@ -395,7 +404,8 @@ TEST(Slurm, InAnyHistoryEveryTrialEndsAndNoMoreRunThanTheConcurrency) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
     Cluster cluster;
-    cluster.sweep(trials, concurrency, {{"slurm_reuse", seed % 2 == 0 ? "true" : "false"}, {"slurm_gpu_types", "s,l"}});
+    cluster.sweep(trials, concurrency,
+                  {{"slurm_reuse", seed % 2 == 0 ? "true" : "false"}, {"slurm_gpu_types", "s,l"}});
     for (int step = 0; step < 1000 && !has_ended(cluster.stored_sweep->state); ++step) {
       const bool is_calm = step >= stormy_steps;
       const std::vector<JobId> ids = cluster.handed_over();
@@ -409,7 +419,8 @@ TEST(Slurm, InAnyHistoryEveryTrialEndsAndNoMoreRunThanTheConcurrency) {
       } else {
         advance(cluster, ids[random() % ids.size()], random, is_calm);
       }
-      EXPECT_LE(std::ranges::count_if(cluster.orders, [](const auto& order) { return order.second.running; }), concurrency);
+      EXPECT_LE(std::ranges::count_if(cluster.orders, [](const auto& order) { return order.second.running; }),
+                concurrency);
     }
     EXPECT_EQ(cluster.stored_sweep->state, SweepState::finished);
     EXPECT_EQ(cluster.jobs.size(), trials);

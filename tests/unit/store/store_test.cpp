@@ -95,6 +95,13 @@ TEST(Rows, AJobKeepsEveryField) {
   EXPECT_EQ(read_job(body_of(bare)), bare);
 }
 
+TEST(Rows, AJobKeepsItsHandOverAndItsNodes) {
+  const Job job{.command = {"true"},
+                .hand_over = HandOver{"0f", 2, "a100", "e1", 4, "812", true, Options{{"executor", "slurm"}}},
+                .attempts = {{.node = OnNode{"n1", "811", "t4", {{"GPU-a", 3, 16_GiB, true}}, true, true}}}};
+  EXPECT_EQ(read_job(body_of(job)), job);
+}
+
 TEST(Rows, AMetricMayBeNan) {
   const Job job = read_job(body_of(Job{.command = {"true"}, .reports = {{{"up", NAN}, {"down", -NAN}}}}));
   EXPECT_TRUE(std::isnan(job.reports.metrics.at(0).second));

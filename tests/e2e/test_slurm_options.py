@@ -1,0 +1,81 @@
+"""What a job or sweep may ask of Slurm. The queue is drained, so nothing is submitted."""
+
+import pytest
+from sweeps import choice, native, nni_config, start, until_message
+
+SLURM = ["--executor", "slurm"]
+
+
+@pytest.fixture
+def login_node(herd):
+    herd("drain", "default")
+    return herd
+
+
+def test_this_machine_and_the_callers_cards_do_not_limit_a_job(login_node):
+    herd = login_node
+    large = herd.submit(*SLURM, "--gpus", 8, "--cpus", 4096, "--mem", "9T", "--", "true")
+    plain = herd.submit(*SLURM, "--vram", "auto", "--", "true", env={"CUDA_VISIBLE_DEVICES": ""})
+    assert herd.show(large)["waiting"]["reason"] == "drained"
+    assert herd.show(plain)["options"] == {"gpus": "1", "executor": "slurm"}
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        (["submit", *SLURM, "--gpu-ids", 0], "Slurm chooses the cards"),
+        (["submit", *SLURM, "--vram", "8G"], "whole cards"),
+        (["submit", *SLURM, "--image", "torch"], "no container"),
+        (["submit", "--slurm-partition", "gpu"], "give --executor slurm too"),
+        (["run", *SLURM], "gpuherd submit"),
+    ],
+)
+def test_what_slurm_cannot_do_is_refused_with_the_reason(login_node, words, reason):
+    assert reason in login_node(*words, "--", "true", status=125 if words[0] == "run" else 2).stderr
+
+
+def test_a_job_that_moves_to_slurm_gets_its_default_of_one_gpu(login_node):
+    job = login_node.submit("--", "true")
+    login_node("set", job, *SLURM)
+    moved = login_node.show(job)
+    assert (moved["executor"], moved["options"]["gpus"], moved["slurm"]) == ("slurm", "1", None)
+    assert "--print" in login_node("replay", job, status=125).stderr
+
+
+def test_a_queue_gives_its_jobs_the_executor_and_the_partition(login_node):
+    herd = login_node
+    herd("queue", "add", "big", *SLURM, "--slurm-partition", "gpu", "--gpus", 4, "--slurm-arg=--exclude=a,b")
+    herd("drain", "big")
+    job = herd.submit("--queue", "big", "--", "true")
+    assert herd.show(job)["options"]["slurm_partition"] == "gpu"
+    assert "--slurm-arg=--exclude=a,b" in herd("show", job).stdout
+
+
+def test_a_sweep_file_has_the_settings_and_the_flag_chooses_where_it_runs(login_node):
+    herd = login_node
+    settings = {
+        "partition": "gpu",
+        "gpu_types": ["t4", "a100"],
+        "args": ["--exclude=a,b", "-q=x"],
+        "reuse": True,
+    }
+    file = native(herd, slurm=settings)
+    assert "--executor" in herd("sweep", file, status=2).stderr
+    sweep = start(herd, file, *SLURM)
+    until_message(herd, sweep, "drained")
+    assert herd.show(sweep)["options"] == {
+        "gpus": "1",
+        "executor": "slurm",
+        "slurm_partition": "gpu",
+        "slurm_gpu_types": "t4,a100",
+        "slurm_arg": "--exclude=a,b\n-q=x",
+        "slurm_reuse": "true",
+    }
+    assert herd.json("ls", "--sweep", sweep) == [], "a trial was drawn before it could be handed over"
+
+
+def test_an_nni_config_for_this_machines_cards_runs_on_slurm_with_a_warning(login_node):
+    service = {"platform": "local", "useActiveGpu": True, "gpuIndices": [0, 1]}
+    file = nni_config(login_node, "true", {"x": choice(1, 2)}, trainingService=service, trialGpuNumber=1)
+    (warning,) = login_node.show(start(login_node, file, *SLURM))["warnings"]
+    assert "gpuIndices" in warning
