@@ -141,6 +141,9 @@ void Engine::turn() {
 }
 
 void Engine::handle(Event event) {
+  const auto* began = std::get_if<event::Began>(&event);
+  const Job* on_node = began != nullptr ? scheduler_->job(began->job) : nullptr;
+  const int attempts_before = on_node != nullptr ? on_node->attempt() : 0;
   for (Effect& effect : scheduler_->handle(std::move(event), {wall_now(), steady_now()})) {
     if (const auto* start = std::get_if<effect::Start>(&effect)) {
       executor_->carry_out(effect);
@@ -157,6 +160,10 @@ void Engine::handle(Event event) {
       }
       unsaved_.push_back(std::move(effect));
     }
+  }
+  // `Began` ends no job, so the pointer holds.
+  if (on_node != nullptr && on_node->attempt() > attempts_before) {
+    for (Observer* observer : observers_) observer->started(*on_node);
   }
 }
 
@@ -179,7 +186,8 @@ void Engine::save(Effects turn_effects) {
   if (std::ranges::any_of(*effects,
                           is_any<effect::SaveJob, effect::SaveSweep, effect::ChangeSpace, effect::Remember,
                                  effect::AddTrial, effect::Submit, effect::Withdraw, effect::Release>)) {
-    store_->record(write, synced, /*urgent=*/std::ranges::any_of(*effects, is_any<effect::AddTrial>));
+    store_->record(write, synced,
+                   /*urgent=*/std::ranges::any_of(*effects, is_any<effect::AddTrial, effect::Submit>));
   }
   for (const Effect& effect : *effects) after_saving(effect);
   for (const Effect& effect : *effects) tell_observers(effect);
