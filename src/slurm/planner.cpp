@@ -30,7 +30,7 @@ void Planner::posted(core::JobId job, const std::string& mailbox, bool pool, std
 
 bool Planner::is_emptying(const std::string& mailbox) {
   return std::ranges::any_of(roster_.of(mailbox), [](const Allocation* it) {
-    return it->cancel == Allocation::Cancel::outright && !it->left_queue();
+    return it->cancel == Allocation::Cancel::outright && !it->left_queue() && !it->completing;
   });
 }
 

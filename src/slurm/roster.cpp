@@ -124,7 +124,8 @@ bool Roster::take_line(const Line& line, Instant now) {
 
   allocation.listed = *listing_;
   allocation.number = line.number;
-  if (line.stage != Line::Stage::completing) allocation.cancel_sent = false;
+  allocation.completing = line.stage == Line::Stage::completing;
+  allocation.cancel_sent &= allocation.completing;
   const Phase phase = line.stage == Line::Stage::pending ? Phase::pending
                       : line.stage == Line::Stage::ended ? Phase::ended
                                                          : Phase::running;
@@ -132,7 +133,7 @@ bool Roster::take_line(const Line& line, Instant now) {
   if (phase == Phase::pending && allocation.phase == Phase::running && allocation.since >= *listing_)
     return false;
 
-  const bool news = phase != allocation.phase || line.stage == Line::Stage::completing;
+  const bool news = phase != allocation.phase || allocation.completing;
   allocation.enter(phase, now);
   allocation.reason = phase == Phase::pending ? line.reason : "";
   if (phase == Phase::ended) allocation.end = {line.end, line.reason};

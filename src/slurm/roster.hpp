@@ -32,6 +32,7 @@ struct Allocation {
   bool left_output = false;  ///< Slurm has opened its output, which proves a submission that is `unsure`.
   bool worked = false;       ///< It has taken an order.
   bool departed = false;     ///< It has said that it is exiting.
+  bool completing = false;   ///< Slurm is ending it, which can take minutes on a node that hangs.
   Cancel cancel = Cancel::no;
   bool cancel_sent = false;
 
