@@ -17,8 +17,10 @@ from harness import HOLD, ROOT, wait_until
 from openapi import DOCUMENT, OPERATIONS, Client
 from sweeps import native, start, until_counts
 
-# Members that would take a full disk, a broken driver or minutes of measuring to fill.
+# Members that would take a cluster, a full disk, a broken driver or minutes of measuring to fill.
 LEFT_EMPTY = {
+    "Job.slurm",
+    "Attempt.slurm",
     "Daemon.storage_error",
     "Overview.storage_error",
     "Driver.message",
