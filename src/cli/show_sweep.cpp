@@ -49,7 +49,9 @@ std::string best_section(const Json& sweep, const Json& results, const Screen& s
   sheet.add_prose("", pairs_text(best.at("params"), true));
   sheet.add("Own folder", text_at(best, "dir"));
   sheet.add_verbatim("Its command", pasteable_command(best.at("command")));
-  sheet.add("Run it again", "gpuherd replay " + id_text(best.at("id")));
+  const bool on_slurm = best.value("executor", "") == "slurm";
+  sheet.add("Run it again",
+            strfmt("gpuherd replay {}{}", id_text(best.at("id")), on_slurm ? " --print" : ""));
   return '\n' + sheet.text();
 }
 

@@ -270,9 +270,10 @@ std::string Scheduler::status_of(SweepId id) const {
   if (const std::optional<std::string> why = obstacle())
     return strfmt("{}: the next {}", at_once, message_of(wait::Obstacle{*why}));
   if (!live.pending.empty()) {
-    const JobId first = *live.pending.begin();
-    return strfmt("{}, and {} more with Slurm: job {} {}", at_once, live.pending.size(), first,
-                  message_of(wait_of(first)));
+    Wait wait = wait_of(*live.pending.begin());
+    // An id would make it news at every trial.
+    if (auto* slurm = std::get_if<wait::Slurm>(&wait)) slurm->slurm_job.clear();
+    return strfmt("{}, and {} handed over: the next {}", at_once, live.pending.size(), message_of(wait));
   }
   if (std::cmp_greater_equal(running, sweep.concurrency.value_or(max_concurrency)))
     return at_once + ": that is its concurrency";

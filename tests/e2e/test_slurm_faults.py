@@ -1,10 +1,12 @@
 """The Slurm executor on stand-in commands, which fail and end jobs as a real cluster cannot be made to."""
 
+import contextlib
 import itertools
 import signal
 
 import pytest
 from harness import kill, wait_until
+from openapi import Client
 from stand_in_slurm import DOWN, LIVE, SUBMIT_LIMIT, TIMED_OUT, Cluster
 from sweeps import native, start, trials, until_counts
 
@@ -71,6 +73,46 @@ def test_an_overloaded_controller_fails_no_trial_and_repeats_none(herd, slurm):
 def test_a_refusal_stops_a_sweep_at_once_with_slurms_words(herd, slurm):
     start(herd, native(herd, run_cap=50), *SLURM, "--slurm-partition", "nowhere")
     assert "invalid partition specified: nowhere" in herd.until("s1", "failed")["message"]
+    assert len(slurm.calls("sbatch")) == 1
+
+
+def until_slurm_job(herd, job, id):
+    wait_until(lambda: (herd.show(job)["slurm"] or {}).get("job") == id, lambda: herd.show(job))
+
+
+def test_a_job_is_shown_with_its_node_and_holds_no_card_of_this_machine(herd, slurm):
+    herd.cards("24G")
+    job = herd.submit(*SLURM, "--", *herd.gate().command)
+    herd.until(job, "running")
+    wait_until(lambda: herd.show(job)["slurm"]["gpu_labels"], "its cards")
+    shown = herd.show(job)
+    assert (shown["gpus"], shown["slurm"]["node"], shown["slurm"]["job"]) == ([], "n1", "1")
+    assert "job 1 on node n1, with its GPU 0" in herd("show", job).stdout
+    assert "n1 #1" in herd("ls").stdout
+    assert herd.json("gpus")["gpus"][0]["jobs"] == []
+    with contextlib.closing(Client(herd)) as api:
+        api.check(shown, {"$ref": "#/components/schemas/Job"})
+
+
+def test_a_pending_job_is_taken_back_to_be_paused_or_changed(herd, slurm):
+    slurm.set(slots=0)
+    job = herd.submit(*SLURM, "--", "true")
+    until_slurm_job(herd, job, "1")
+    herd("set", job, "--slurm-partition", "long")
+    until_slurm_job(herd, job, "2")
+    assert list(slurm.jobs(*LIVE)) == ["2"]
+    herd("pause", job)
+    herd.until_waiting(job, "paused")
+    assert not slurm.jobs(*LIVE)
+    slurm.set(slots=1)
+    herd("resume", job)
+    assert len(herd.until(job, "succeeded")["attempts"]) == 1
+
+
+def test_a_refused_batch_costs_one_call_and_each_job_has_slurms_words(herd, slurm):
+    herd("submit", *SLURM, "--slurm-partition", "nowhere", "--array", "1-1000", "--", "true")
+    last = herd.until(1000, "failed")
+    assert last["verdict"] == "not-started" and "invalid partition specified: nowhere" in last["message"]
     assert len(slurm.calls("sbatch")) == 1
 
 

@@ -42,6 +42,12 @@ def test_a_job_that_moves_to_slurm_gets_its_default_of_one_gpu(login_node):
     assert "--print" in login_node("replay", job, status=125).stderr
 
 
+def test_a_replay_script_keeps_the_cards_of_the_allocation_that_runs_it(login_node):
+    job = login_node.submit(*SLURM, "--", "printenv", "CUDA_VISIBLE_DEVICES")
+    script = login_node("replay", job, "--print").stdout
+    assert login_node.execute(["sh", "-c", script], env={"CUDA_VISIBLE_DEVICES": "2,3"}).stdout == "2,3\n"
+
+
 def test_a_queue_gives_its_jobs_the_executor_and_the_partition(login_node):
     herd = login_node
     herd("queue", "add", "big", *SLURM, "--slurm-partition", "gpu", "--gpus", 4, "--slurm-arg=--exclude=a,b")
