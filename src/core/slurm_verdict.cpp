@@ -120,8 +120,9 @@ Judgement judge_on_node(const Job& job, const Outcome& outcome, const std::optio
     return failed(Verdict::not_started, strfmt("It could not start on {}: {}. {}", node_of(job),
                                                printable(*never_ran->obstacle), run_again(job)));
   }
+  const auto* lost = std::get_if<Lost>(&outcome.how);
   const bool cut_off = never_ran != nullptr || outcome.stopped == StopCause::asked ||
-                       (std::holds_alternative<Lost>(outcome.how) && !stopped_by_its_keeper(outcome));
+                       (lost != nullptr && *lost != Lost::keeper_killed && !stopped_by_its_keeper(outcome));
   if (!job.interruption && cut_off) {
     return failed(Verdict::lost, strfmt("It was cut off on {}, and Slurm does not say why{}. {}",
                                         node_of(job), aside(end.value_or(SlurmEnd{})), run_again(job)));

@@ -98,6 +98,12 @@ void Lookout::finish(const core::Outcome& outcome) {
   job_ = nullptr;
 }
 
+bool Lookout::finds_remains() {
+  if (!sees_cards() || !read()) return false;
+  return std::ranges::any_of(machine_.resources().cards,
+                             [](const core::Card& card) { return card.foreign.releasing > Bytes{}; });
+}
+
 void Lookout::add_findings(std::vector<core::Finding> findings) {
   for (core::Finding& finding : findings) {
     const auto is_the_same = [&](const auto& it) { return it.kind == finding.kind && it.gpu == finding.gpu; };

@@ -25,6 +25,9 @@ class Lookout {
   void observe();
   void measure(const core::HostUse& use) { watch_.measure(use); }
   void finish(const core::Outcome& outcome);
+  /// Takes a reading, and says whether the driver has yet to free what the finished attempt held. After some
+  /// seconds that counts as another's.
+  bool finds_remains();
 
   [[nodiscard]] const core::Sightings& sightings() const { return seen_; }
   /// The most that it holds on any one card now.

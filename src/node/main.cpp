@@ -16,6 +16,8 @@ namespace {
 constexpr Duration patience_for_terms = 30s;
 /// For a job to start and its record to be closed.
 constexpr Duration turnaround = 2s;
+/// Between readings, while the driver frees what the last job held.
+constexpr Duration release_interval = 50ms;
 
 /// A trial's successor is drawn once its result is in, so an order is likeliest just after an end.
 Duration pause_after(Duration idle) { return std::clamp<Duration>(idle / 20, 10ms, 250ms); }
@@ -42,6 +44,8 @@ class Shift {
       // A card that has failed would fail every later job too.
       if (!station_.terms.reuse || station_.lookout.sightings().fault) break;
       longest_ = std::max(longest_.value_or(Duration{}), steady_now() - began);
+      while (!station_.signals.evicted() && station_.lookout.finds_remains())
+        station_.signals.wait(steady_now() + release_interval);
     }
     return {};
   }

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from cards import CONTEXT, foreign, program
+from cards import CONTEXT, failed_allocations, foreign, program
 from checkout import make_checkout, put
 from harness import GIB, HOLD, alive, kill, wait_until
 from stand_in_slurm import Cluster
@@ -111,7 +111,7 @@ def test_a_stranger_on_the_card_explains_an_out_of_memory(herd, nodes):
     job = herd.submit(*SLURM, "--retries", 0, "--", *HOLD, "4G", "--after", gate.path)
     nodes.start()
     herd.until(job, "running")
-    pid = foreign(herd, 0, "memory=6G")
+    pid = foreign(herd, 0, "memory=6G", f"pid={os.getpid()}")
     gate.open()
     shown = herd.until(job, "failed")
     assert shown["verdict"] == "crowded-out" and str(pid) in shown["message"]
@@ -157,7 +157,7 @@ def test_a_trial_runs_its_snapshot_and_reads_its_parameters_as_at_home(herd, nod
 
 
 def test_the_job_of_a_killed_keeper_is_ended_and_lost(herd, nodes):
-    job = herd.submit(*SLURM, "--", "sh", "-c", f"echo $$; exec setsid {herd.gate().shell}")
+    job = herd.submit(*SLURM, "--", "sh", "-c", f"echo $$; exec {herd.gate().shell}")
     node = nodes.start()
     pid = int(herd.until_logged(job, "\n"))
     kill(*herd.processes()["keeper"])
@@ -204,6 +204,14 @@ def test_a_reused_allocation_leaves_nothing_of_one_job_for_the_next(herd, nodes)
     second = herd.submit(*REUSE, "--", "sh", "-c", check)
     nodes.start()
     assert herd.until(second, "succeeded")["slurm"]["job"] == "1"
+
+
+def test_a_reused_allocation_waits_until_the_driver_has_freed_the_last_jobs_memory(herd, nodes):
+    herd.cards("8G", "release=1s")
+    jobs = [herd.submit(*REUSE, "--retries", 0, "--", *HOLD, "6G") for _ in range(2)]
+    nodes.start()
+    herd("wait", *jobs)
+    assert failed_allocations(herd) == 0
 
 
 def test_a_reused_allocation_starts_no_job_that_would_outlast_it(herd, nodes):
