@@ -63,8 +63,7 @@ struct Command {
   std::string_view summary;
   std::vector<std::string_view> examples;
   Operands operands = Operands::none;
-  std::vector<Flag> flags;                      ///< Every command also has --json and --help.
-  std::vector<std::string_view> unbuilt_flags;  ///< With their dashes. They are refused by name.
+  std::vector<Flag> flags;  ///< Every command also has --json and --help.
   /// Returns the exit status. It may throw Json::exception at an answer of another shape.
   Result<int> (*run)(const Arguments&) = nullptr;
   /// It exits with a job's status, so all failures of its own take `exit_own_failure`.
@@ -83,6 +82,7 @@ Command gpus_command();
 Command logs_command();
 Command ls_command();
 Command metrics_command();
+Command nni_command();
 Command pause_command();
 Command portal_command();
 Command queue_command();

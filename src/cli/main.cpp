@@ -16,7 +16,6 @@
 #include "base/version.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "cli/nni.hpp"
 #include "cli/operands.hpp"
 #include "cli/parser.hpp"
 

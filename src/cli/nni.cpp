@@ -1,8 +1,7 @@
-#include "cli/nni.hpp"
-
 #include <unistd.h>
 
 #include "base/json.hpp"
+#include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "nni/shadow.hpp"
 #include "nni/stopped_export.hpp"

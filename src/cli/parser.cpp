@@ -105,7 +105,6 @@ std::optional<std::string> place_in_sweep_file(std::string_view flag) {
 
 Error unknown_flag(const Command& command, std::string_view word) {
   const std::string_view typed = word.substr(0, word.find('='));
-  if (std::ranges::count(command.unbuilt_flags, typed) > 0) return not_built(typed);
   if (const auto place = place_in_sweep_file(typed); place && command.name == "sweep")
     return bad_input("sweep has no option {}; in a native sweep file, put {}", typed, *place);
   if (command.name == "portal" && (typed == "--host" || typed == "--bind" || typed == "--listen")) {

@@ -73,7 +73,6 @@ TEST(Parser, TakesFlagsAfterIdsAndJoinedLetters) {
 
 TEST(Parser, SaysWhatIsWrong) {
   EXPECT_THAT(refusal(submit_command(), {"--vrm", "6G", "true"}), HasSubstr("did you mean --vram?"));
-  EXPECT_THAT(refusal(submit_command(), {"--executor=x", "true"}), HasSubstr("--executor is not built yet"));
   EXPECT_THAT(refusal(submit_command(), {"--name", "--", "true"}), HasSubstr("--name needs a value"));
   EXPECT_THAT(refusal(submit_command(), {"--name", "--json", "true"}), HasSubstr("--name needs a value"));
   EXPECT_THAT(refusal(show_command(), {"1", "2"}), HasSubstr("'2' is one argument too many"));
