@@ -16,6 +16,7 @@
 #include "exec/python_trial.hpp"
 #include "keeper/keeper.hpp"
 #include "keeper/record_format.hpp"
+#include "keeper/recorder.hpp"
 #include "node/journal.hpp"
 
 namespace gpuherd::node {
@@ -143,6 +144,15 @@ Result<keeper::Order> order_of(const Station& station, const core::Job& job, con
   return order;
 }
 
+/// It waits out a full disk as the keeper does, since a result without this line would count as lost.
+Status close(Journal& journal, const Station& station, bool evicted) {
+  for (;; station.signals.wait(steady_now() + keeper::Recorder::retry_interval)) {
+    Status closed = journal.close(station.lookout.sightings(), evicted);
+    if (closed || station.signals.evicted()) return closed;
+    if (closed.error().system_code != ENOSPC && closed.error().system_code != EDQUOT) return closed;
+  }
+}
+
 }  // namespace
 
 Status run_attempt(const Station& station, Task task) {
@@ -159,8 +169,9 @@ Status run_attempt(const Station& station, Task task) {
   station.signals.settle();
   station.lookout.finish(outcome);
 
-  GPUHERD_TRY(journal.close(station.lookout.sightings(), station.signals.evicted()));
-  if (!station.signals.evicted()) station.counter.mark_done(task.claim);
+  const bool evicted = station.signals.evicted();
+  GPUHERD_TRY(close(journal, station, evicted));
+  if (!evicted) station.counter.mark_done(task.claim);
   return {};
 }
 
