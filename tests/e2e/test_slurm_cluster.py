@@ -258,3 +258,10 @@ def test_doctor_takes_its_job_back_when_it_has_waited_enough_or_is_interrupted(h
     doctor.terminate()
     doctor.communicate()
     assert herd.squeue() == []
+
+
+def test_the_state_folders_name_is_only_text_to_slurm(herd):
+    herd.env["GPUHERD_HOME"] = str(herd.home.with_name("it's 100%j"))
+    job = herd.submit("--executor", "slurm", "--name", "a|b %x", "echo", "here")
+    herd.until(job, "succeeded")
+    assert herd.logs(job) == "here\n"

@@ -225,7 +225,7 @@ def test_a_pool_keeps_its_allocations_across_a_restart_and_gives_up_those_it_nev
     assert runs(herd) == list("12345678")
     wait_until(lambda: not slurm.jobs(*LIVE), "every allocation to be given back")
     assert [job["state"] for job in slurm.jobs().values()] == ["COMPLETED", "CANCELLED", "CANCELLED"]
-    wait_until(lambda: not any((herd.state / "allocations").iterdir()), "their files to go")
+    wait_until(lambda: not any((herd.state / "slurm/allocations").iterdir()), "their files to go")
 
 
 @pytest.mark.parametrize(("options", "tries"), [((), 1), (("--slurm-reuse",), 3)], ids=["one each", "reuse"])

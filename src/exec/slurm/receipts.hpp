@@ -8,13 +8,13 @@
 
 namespace gpuherd::exec {
 
-/// The two files of each allocation, `allocations/TOKEN.sbatch` and `allocations/TOKEN.out`.
+/// The two files of each allocation in `slurm/allocations`: `TOKEN.sbatch` and `TOKEN.out`.
 ///
 /// The first is made before `sbatch` runs, and is its standard output. So a daemon that is killed meanwhile
 /// still leaves the token, and mostly the answer too. The second is the allocation's own output.
 class Receipts {
  public:
-  explicit Receipts(const std::string& state_folder) : folder_(state_folder + "/allocations") {}
+  explicit Receipts(const std::string& state_folder) : folder_(state_folder + "/slurm/allocations") {}
 
   /// It is locked for as long as `sbatch` has it open.
   Result<Fd> create(const std::string& token) const;
