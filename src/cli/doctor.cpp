@@ -197,8 +197,11 @@ Result<int> doctor(const Arguments& arguments) {
   if (!timeout) return bad_input("--timeout: {}", timeout.error().message);
   const api::Client client = GPUHERD_TRY(api::Client::open());
   std::vector<Check> checks = run_checks(client);
-  if (const core::Request job = GPUHERD_TRY(job_to_try(client, arguments)); job.for_slurm())
+  if (const core::Request job = GPUHERD_TRY(job_to_try(client, arguments)); job.for_slurm()) {
+    // It advises a local disk, which no node could see.
+    std::erase_if(checks, [](const Check& it) { return it.name == "file-system"; });
     std::ranges::move(check_slurm(client.home(), job, *timeout), std::back_inserter(checks));
+  }
   GPUHERD_TRY(arguments.json() ? print_json(checks_json(checks))
                                : print(checks_text(checks, output_screen())));
   return std::ranges::count(checks, failed, &Check::grade) > 0 ? exit_failed : exit_done;

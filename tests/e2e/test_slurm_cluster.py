@@ -130,6 +130,18 @@ def test_allocations_run_trial_after_trial_and_are_given_back_when_idle(herd):
     herd.until_queue_is_empty()
 
 
+def test_an_allocation_starts_no_trial_that_would_outlast_it(herd):
+    # The first trial stays until its allocation has less left than the second may take.
+    left = "$(squeue --noheader --jobs $SLURM_JOB_ID --format %L | tr -d :)"
+    stay = f"while [ ${{params.x}} = 1 ] && [ {left} -gt 153 ]; do sleep 0.5; done"
+    slurm = {"reuse": True, "args": ["--time=2"]}
+    file = grid(herd, f"{stay}; echo score=1", [1, 2], concurrency=1, slurm=slurm, resources={"time": "115s"})
+    herd("sweep", file, *SLURM)
+
+    first, second = trials(herd, state="succeeded")
+    assert first["slurm"]["job"] != second["slurm"]["job"]
+
+
 def test_a_trial_that_is_too_big_moves_to_the_next_type_of_card(herd):
     script = f"{' '.join(HOLD)} ${{params.x}}G && echo score=${{params.x}}"
     herd("sweep", grid(herd, script, [2, 12, 30], slurm={"gpu_types": ["small", "large"]}), *SLURM)
@@ -194,14 +206,21 @@ def test_a_requeued_job_waits_again_and_reports_its_last_attempt(herd):
     assert submissions(herd) == [number]
 
 
-def test_a_job_that_is_cancelled_in_slurm_does_not_succeed_whatever_its_exit_status(herd):
-    job = herd.submit(*SLURM, "--", "sh", "-c", "trap 'exit 0' TERM; echo ready; sleep 600 & wait")
-    herd.until_logged(job, "ready")
-    herd.slurm("scancel", *herd.squeue())
+def test_a_job_that_slurm_ends_has_that_cause_whatever_its_exit_status(herd):
+    def running_on(gpu_type):
+        options = (*SLURM, "--slurm-gpu-types", gpu_type, "--time", "1h", "--slurm-arg=--no-requeue")
+        job = herd.submit(*options, "--", "sh", "-c", "trap 'exit 0' TERM; echo ready; sleep 600 & wait")
+        herd.until_logged(job, "ready")
+        return herd.show(job)["slurm"]["job"]
 
-    herd("wait", job, status=None)
-    ended = herd.show(job)
-    assert ended["state"] != "succeeded" and "cancelled" in ended["message"].lower()
+    cancelled, late, _ = map(running_on, ["large", "large", "small"])
+    herd.slurm("scancel", cancelled)
+    herd.slurm("scontrol", "update", f"JobId={late}", "EndTime=now+1")
+    herd.slurm("scontrol", "update", "NodeName=n1", "State=down", "Reason=test")
+
+    herd("wait", 1, 2, 3, status=None)
+    ends = [(job["state"], job["verdict"]) for job in map(herd.show, (1, 2, 3))]
+    assert ends == [("cancelled", None), ("failed", "timeout"), ("failed", "lost")]
 
 
 # doctor
