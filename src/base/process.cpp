@@ -1,7 +1,6 @@
 #include "base/process.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
@@ -12,39 +11,17 @@
 #include <cstdlib>
 
 #include "base/files.hpp"
+#include "base/spawn.hpp"
 #include "base/text.hpp"
 
 namespace gpuherd {
 
 Result<pid_t> spawn_role(std::string_view role, int channel, int errors) {
-  posix_spawn_file_actions_t files;
-  ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
-  ::posix_spawn_file_actions_adddup2(&files, channel, role_channel);
-  ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  ::posix_spawn_file_actions_addclosefrom_np(&files, role_channel + 1);
-
-  sigset_t all;
-  sigset_t none;
-  ::sigfillset(&all);
-  ::sigemptyset(&none);
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setsigdefault(&attributes, &all);
-  ::posix_spawnattr_setsigmask(&attributes, &none);
-  ::posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-
-  std::string name = "gpuherd";
-  std::string flag = strfmt("--role={}", role);
-  const std::array<char*, 3> arguments{name.data(), flag.data(), nullptr};
-  pid_t pid = 0;
+  static_assert(role_channel == 3);
   // This link leads to the running binary even after an upgrade has replaced its file.
-  const int code = ::posix_spawn(&pid, "/proc/self/exe", &files, &attributes, arguments.data(), environ);
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&files);
-  if (code != 0) return system_failure(strfmt("cannot start the {}", role), code);
+  Result<pid_t> pid = spawn_apart("/proc/self/exe", {"gpuherd", strfmt("--role={}", role)}, environ,
+                                  {no_stream, no_stream, errors, channel});
+  if (!pid) return system_failure(strfmt("cannot start the {}", role), pid.error().system_code);
   return pid;
 }
 

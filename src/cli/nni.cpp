@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "base/json.hpp"
+#include "base/spawn.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "nni/shadow.hpp"
@@ -14,11 +15,8 @@ constexpr int exit_cannot_run = 126;
 constexpr int exit_not_found = 127;
 
 /// Becoming the command passes on the terminal, the signals and the exit status.
-int become(std::vector<std::string> command) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+int become(const std::vector<std::string>& command) {
+  const std::vector<char*> arguments = c_strings(command);
   ::execvp(arguments[0], arguments.data());
   const Error error = os_failure("cannot run {}", command[0]);
   say(error.message);

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 
 #include "base/clock.hpp"
 #include "base/fd.hpp"
+#include "base/spawn.hpp"
 #include "base/text.hpp"
 
 namespace gpuherd::code {
@@ -28,38 +28,6 @@ constexpr int stop_check_ms = 100;
 constexpr auto withheld =
     std::to_array<std::string_view>({"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR",
                                      "GIT_OBJECT_DIRECTORY", "GIT_OPTIONAL_LOCKS", "LD_PRELOAD"});
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-/// It leads a session of its own, so that its children can be ended with it.
-Result<pid_t> spawn(std::vector<std::string> command, std::vector<std::string> environment, int output,
-                    int errors) {
-  posix_spawn_file_actions_t files;
-  ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-  ::posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
-  ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-  sigset_t all;
-  ::sigfillset(&all);
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setsigdefault(&attributes, &all);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
-  pid_t pid = 0;
-  const int code = ::posix_spawn(&pid, command[0].c_str(), &files, &attributes, pointers_to(command).data(),
-                                 pointers_to(environment).data());
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&files);
-  if (code != 0) return system_failure("cannot run " + command[0], code);
-  return pid;
-}
 
 bool has_exited(pid_t child) {
   siginfo_t facts{};
@@ -119,7 +87,8 @@ Result<std::string> Git::run(const std::string& folder, std::vector<std::string>
   Pipe output = GPUHERD_TRY(make_pipe());
   const Fd errors(::memfd_create("git-errors", MFD_CLOEXEC));
   if (!errors) return os_failure("cannot run git");
-  const pid_t git = GPUHERD_TRY(spawn(std::move(arguments), environment_, output.write.get(), errors.get()));
+  const pid_t git = GPUHERD_TRY(spawn_apart(program_, arguments, c_strings(environment_).data(),
+                                            {no_stream, output.write.get(), errors.get()}));
   output.write.reset();
 
   Result<std::string> printed = collect(output.read.get());

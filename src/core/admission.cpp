@@ -198,8 +198,7 @@ Result<Needs> settle_needs(Needs needs, const Context& caller, const Resources& 
   if (!needs.gpus) needs.gpus = driver != DriverState::absent || wants_card ? 1 : 0;
   if (needs.gpus == 0) return needs;
   if (driver == DriverState::absent) {
-    return bad_input("the job needs a GPU, but {}. With --gpus 0 it runs on the CPU",
-                     resources.driver.message);
+    return bad_input("the job needs a GPU. {} With --gpus 0 it runs on the CPU", resources.driver.message);
   }
 
   // A job's own list names the cards that it holds, which its offspring could only wait for.

@@ -12,18 +12,11 @@
 #include <utility>
 #include <vector>
 
+#include "base/spawn.hpp"
 #include "keeper/not_started.hpp"
 
 namespace gpuherd::keeper {
 namespace {
-
-std::vector<char*> c_strings(const std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 /// The child shares our memory until it execs, and leaves its `errno` here if it cannot.
 struct ChildErrors {

@@ -1,6 +1,5 @@
 #include "exec/slurm/call.hpp"
 
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include <csignal>
 
 #include "base/process.hpp"
+#include "base/spawn.hpp"
 #include "keeper/engine.hpp"
 #include "keeper/environment.hpp"
 #include "keeper/question.hpp"
@@ -17,14 +17,6 @@ namespace {
 
 /// A few hundred thousand jobs' worth of `squeue`.
 constexpr std::size_t max_output_bytes = std::size_t{32} << 20;
-
-std::vector<char*> pointers_to(slurm::Words& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 /// Unlike a pipe, it never fills, and does not break when the daemon dies.
 Result<Fd> file_in_memory(std::string_view content) {
@@ -63,26 +55,9 @@ Status SlurmCall::spawn(Command command) {
   Fd output = outlives_us_ ? std::move(command.output) : GPUHERD_TRY(file_in_memory(""));
   Fd errors = GPUHERD_TRY(file_in_memory(""));
 
-  posix_spawn_file_actions_t files;
-  ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_adddup2(&files, input.get(), STDIN_FILENO);
-  ::posix_spawn_file_actions_adddup2(&files, output.get(), STDOUT_FILENO);
-  ::posix_spawn_file_actions_adddup2(&files, errors.get(), STDERR_FILENO);
-  ::posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-  sigset_t all;
-  ::sigfillset(&all);
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setsigdefault(&attributes, &all);
-  // A session of its own, so that a site's wrapper can be ended with its children.
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
-  pid_t child = 0;
-  const int code = ::posix_spawn(&child, command.words.front().c_str(), &files, &attributes,
-                                 pointers_to(command.words).data(), pointers_to(command.environment).data());
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&files);
-  if (code != 0) return system_failure("cannot run " + command.words.front(), code);
-
+  const pid_t child =
+      GPUHERD_TRY(spawn_apart(command.words.front(), command.words, c_strings(command.environment).data(),
+                              {input.get(), output.get(), errors.get()}));
   Result<Fd> process = open_process(child);
   if (!process) {
     ::kill(-child, SIGKILL);

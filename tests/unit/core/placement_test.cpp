@@ -297,9 +297,9 @@ TEST_F(Admission, TheDefaultIsOneGpuWhereThereIsADriverEvenABrokenOne) {
 }
 
 TEST_F(Admission, NeverFallsBackToTheCpu) {
-  resources = {.driver = {DriverState::absent, "there is no driver"}};
+  resources = {.driver = {DriverState::absent, "There is no driver."}};
   for (const Options& options : {Options{{"gpus", "1"}}, {{"vram", "1G"}}, {{"gpu_ids", "0"}}})
-    EXPECT_THAT(refusal(options), StartsWith("the job needs a GPU, but there is no driver."));
+    EXPECT_THAT(refusal(options), StartsWith("the job needs a GPU. There is no driver. With"));
 }
 
 TEST_F(Admission, RefusesWhatCouldNeverBeMet) {
