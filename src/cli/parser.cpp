@@ -116,7 +116,10 @@ Error unknown_flag(const Command& command, std::string_view word) {
   }
   std::vector<std::string_view> names;
   for (const Flag& flag : flags_of(command)) names.push_back(flag.name);
-  const auto meant = nearest_spelling(typed.substr(typed.starts_with("--") ? 2 : 1), names);
+  const std::string_view name = typed.substr(typed.starts_with("--") ? 2 : 1);
+  if (const std::string ours = strfmt("slurm-{}", name); std::ranges::count(names, ours) > 0)
+    return bad_input("{} has no option {}; did you mean --{}?", command.name, typed, ours);
+  const auto meant = nearest_spelling(name, names);
   return bad_input(
       "{} has no option {}; {}", command.name, shown(typed),
       meant ? strfmt("did you mean --{}?", *meant) : strfmt("see `gpuherd {} --help`", command.name));

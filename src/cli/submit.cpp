@@ -7,6 +7,7 @@
 #include "base/bytes.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "cli/batch_script.hpp"
 #include "cli/code_text.hpp"
 #include "cli/command.hpp"
 #include "cli/command_list.hpp"
@@ -66,6 +67,7 @@ Result<int> submit(const Arguments& arguments) {
   const Json& ids = answer.at("ids");
   if (!arguments.json()) announce_snapshot(answer);
   warn_of_unfrozen_script(answer, commands.front());
+  warn_of_sbatch_lines(client, ids.front(), ".", commands.front());
   warn_of_exposure(arguments);
 
   const Status printed = print_queued(client, ids, arguments);

@@ -9,6 +9,7 @@
 #include "api/client.hpp"
 #include "base/clock.hpp"
 #include "base/json.hpp"
+#include "cli/batch_script.hpp"
 #include "cli/code_text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
@@ -97,6 +98,7 @@ Result<int> sweep(const Arguments& arguments) {
   const Json& id = answer.at("ids").at(0);
   if (!arguments.json()) announce_snapshot(answer);
   warn_of_unfrozen_script(answer, plan.spec.command);
+  warn_of_sbatch_lines(client, id, context.folder, plan.spec.command);
   if (arguments.has("detach")) {
     return done(arguments.json() ? print_json(GPUHERD_TRY(client.get(route_of(id))))
                                  : print(id_text(id) + '\n'));
@@ -139,6 +141,9 @@ Command sweep_command() {
            {"check", "", "Check the file and show one command; run nothing"},
            {"gpus", "N", "GPUs for each trial"},
            {"vram", "8G|25%|auto", "Memory on each GPU for each trial"},
+           {"cpus", "N", "Cores for each trial"},
+           {"mem", "16G", "RAM for each trial"},
+           {"time", "2h", "Limit on one attempt of a trial"},
            {"queue", "NAME", "The queue whose cards and defaults its trials take"},
            {"snapshot", "", "Run every trial on a copy of the code as it is now"},
            {"image", "IMAGE", "Run each trial in a container"},

@@ -80,11 +80,13 @@ Result<std::vector<std::string>> parse_sbatch_args(std::string_view text) {
   std::vector<std::string> args;
   for (const std::string_view arg : split(text, '\n')) {
     // A bare word would be taken for the script.
-    if (!arg.starts_with('-') || arg == "-" || arg == "--" || arg.find('\0') != std::string_view::npos)
+    const bool is_option = arg.starts_with('-') && arg != "-" && arg != "--";
+    const std::string_view name = arg.substr(0, arg.find('='));
+    if (!is_option || name.find(' ') != std::string_view::npos || arg.find('\0') != std::string_view::npos)
       return bad_input("'{}' is not an option of sbatch; write each as one word, like --qos=high",
                        shown(arg));
     for (const auto& [flag, letter, why] : reserved_args) {
-      if (arg.substr(0, arg.find('=')) == flag || arg.substr(0, 2) == letter)
+      if (name == flag || arg.substr(0, 2) == letter)
         return bad_input("{} cannot be passed to sbatch: {}", flag, why);
     }
     args.emplace_back(arg);

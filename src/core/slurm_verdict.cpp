@@ -104,6 +104,16 @@ Judgement too_big(const Job& job, Judgement judgement) {
   return judgement;
 }
 
+/// Trying again does not mend this, since a job keeps the PATH that it was submitted with.
+bool lacks_sbatch(std::string_view words) { return words.starts_with("sbatch is not on PATH"); }
+
+/// Slurm's words for this say neither what is lacking nor where to look.
+std::string_view gloss(std::string_view words) {
+  if (words.find("node configuration is not available") == std::string_view::npos) return "";
+  return " No node of the partition has the GPUs, GPU type, cores and RAM asked for; "
+         "`sinfo -e -o '%P %G %c %m'` lists what they have.";
+}
+
 }  // namespace
 
 Judgement judge_on_node(const Job& job, const Outcome& outcome, const std::optional<SlurmEnd>& end,
@@ -146,18 +156,22 @@ Judgement judge_unstarted(const Job& job, const SlurmEnd& end) {
 }
 
 std::string refusal_of(JobId job, JobId first, std::string_view words) {
+  if (lacks_sbatch(words))
+    return strfmt("{}. Then submit it anew, since a retry keeps the old PATH.", printable(trim(words)));
   const std::string what =
       job == first ? "Slurm refused it"
                    : strfmt("Not submitted, since Slurm refused job {}, which asks the same", first);
-  return strfmt("{}: {}. Submit it with other options, or if the cause has passed, run `gpuherd retry {}`.",
-                what, in_quotes(words), job);
+  return strfmt("{}: {}.{} Submit it with other options, or if the cause has passed, run `gpuherd retry {}`.",
+                what, in_quotes(words), gloss(words), job);
 }
 
 std::string refusal_of(SweepId sweep, std::string_view words) {
+  if (lacks_sbatch(words))
+    return strfmt("{}. Then start a new sweep, since this one keeps the old PATH.", printable(trim(words)));
   return strfmt(
-      "Slurm refused a trial: {}. Start a new sweep with other options, or if the cause has passed, run "
+      "Slurm refused a trial: {}.{} Start a new sweep with other options, or if the cause has passed, run "
       "`gpuherd resume {}`.",
-      in_quotes(words), sweep);
+      in_quotes(words), gloss(words), sweep);
 }
 
 }  // namespace gpuherd::core

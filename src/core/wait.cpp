@@ -179,9 +179,24 @@ std::string drained_message(const wait::Drained& wait) {
                 named("GPU", wait.gpus));
 }
 
+/// Slurm accepts some jobs that it will never start, and says so only by a code.
+std::string_view dead_end(std::string_view reason) {
+  const auto has = [&](std::string_view part) { return reason.find(part) != std::string_view::npos; };
+  if (reason == "PartitionTimeLimit" || has("MaxWallDurationPerJob")) {
+    return ". It asks for more time than is allowed, so waiting will not help. gpuherd asks for more than "
+           "--time: give a shorter one, or the limit itself, as in --slurm-arg=--time=2:00:00";
+  }
+  if (reason == "PartitionConfig" || reason == "BadConstraints" || (has("Max") && has("PerJob"))) {
+    return ". It asks for more than one job can have there, so waiting will not help: ask for less, or for "
+           "another partition";
+  }
+  return "";
+}
+
 std::string slurm_message(const wait::Slurm& wait) {
-  const std::string reason =
-      wait.reason.empty() || wait.reason == "None" ? "" : ": " + printable(wait.reason);
+  const std::string reason = wait.reason.empty() || wait.reason == "None"
+                                 ? ""
+                                 : strfmt(": {}{}", printable(wait.reason), dead_end(wait.reason));
   if (!wait.accepted) return "is being handed to Slurm" + reason;
   if (wait.in_pool) return "waits for a Slurm allocation to take it" + reason;
   return strfmt("is pending in Slurm{}{}",

@@ -73,7 +73,7 @@ def refusal(herd, *arguments, **options):
         ("submit --gpus GPU-1f true", "--gpus 1 --gpu-ids GPU-1f"),
         ("sweep s.yaml --gpu-ids 0,1", "`gpu_ids:` under `resources:`"),
         ("sweep s.yaml --use-busy-gpus", "`use_busy_gpus:` under `resources:`"),
-        ("sweep --time=2h s.yaml", "`time:` under `resources:`"),
+        ("sweep --retries=2 s.yaml", "`retries:` under `resources:`"),
     ],
 )
 def test_a_wrong_command_line_is_refused_and_queues_nothing(herd, line, cause):

@@ -284,3 +284,21 @@ def test_the_state_folders_name_is_only_text_to_slurm(herd):
     job = herd.submit("--executor", "slurm", "--name", "a|b %x", "echo", "here")
     herd.until(job, "succeeded")
     assert herd.logs(job) == "here\n"
+
+
+# Mistakes
+
+
+def test_a_job_that_slurm_will_never_start_says_what_to_change(herd):
+    def says(job, words):
+        wait_until(lambda: words in herd("show", job).stdout, lambda: herd("show", job).stdout)
+
+    herd.slurm("scontrol", "update", "PartitionName=main", "MaxTime=2:00:00")
+    too_long = herd.submit(*SLURM, "--time", "2h", "--", "true")
+    too_wide = herd.submit(*SLURM, "--cpus", 99, "--", "true")
+    says(herd.submit(*SLURM, "--gpus", 9, "--", "true"), "No node of the partition has")
+    says(herd.submit(*SLURM, "--", "true", env={"PATH": str(herd.work)}), "a retry keeps the old PATH")
+    says(too_wide, "ask for less")
+    says(too_long, "--slurm-arg=--time=2:00:00")
+    herd("set", too_long, "--slurm-arg=--time=2:00:00")
+    herd("wait", too_long)

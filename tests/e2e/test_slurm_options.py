@@ -27,6 +27,8 @@ def test_this_machine_and_the_callers_cards_do_not_limit_a_job(login_node):
         (["submit", *SLURM, "--vram", "8G"], "whole cards"),
         (["submit", *SLURM, "--image", "torch"], "no container"),
         (["submit", "--slurm-partition", "gpu"], "give --executor slurm too"),
+        (["submit", *SLURM, "--slurm-arg=-p gpu"], "as one word"),
+        (["submit", *SLURM, "--partition", "gpu"], "did you mean --slurm-partition?"),
         (["run", *SLURM], "gpuherd submit"),
     ],
 )
@@ -85,3 +87,20 @@ def test_an_nni_config_for_this_machines_cards_runs_on_slurm_with_a_warning(logi
     file = nni_config(login_node, "true", {"x": choice(1, 2)}, trainingService=service, trialGpuNumber=1)
     (warning,) = login_node.show(start(login_node, file, *SLURM))["warnings"]
     assert "gpuIndices" in warning
+
+
+def test_flags_give_any_sweep_its_time_cores_and_ram(login_node):
+    for file in (native(login_node), nni_config(login_node, "true", {"x": choice(1, 2)})):
+        sweep = start(login_node, file, *SLURM, "--time", "2h", "--cpus", 6, "--mem", "32G")
+        options = login_node.show(sweep)["options"]
+        assert (options["time"], options["cpus"], options["mem"]) == ("2h", "6", f"{32 << 30}B")
+
+
+def test_sbatch_lines_draw_a_warning_only_where_slurm_would_be_expected_to_read_them(login_node):
+    herd = login_node
+    (herd.work / "job.sh").write_text("#!/bin/sh\n#SBATCH --gres=gpu:4\n")
+    warning = "#SBATCH lines of job.sh have no effect"
+    assert herd("submit", "--", "sh", "job.sh").stderr == ""
+    assert warning in herd("sweep", native(herd), *SLURM, "--command", "sh job.sh", "--detach").stderr
+    herd("queue", "set", "default", *SLURM)
+    assert warning in herd("submit", "--", "sh", "job.sh").stderr
