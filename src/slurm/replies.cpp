@@ -16,11 +16,17 @@ constexpr std::size_t max_complaint_bytes = 1000;
 /// The exchange broke, perhaps after the controller had taken the job.
 constexpr auto broken_exchange = std::to_array<std::string_view>(
     {"timed out", "unable to contact", "communication", "connection", "zero bytes were transmitted",
-     "unexpected message", "transport endpoint", "message receive failure", "message send failure"});
+     "unexpected message", "transport endpoint", "message receive failure", "message send failure",
+     "socket error", "broken pipe", "header lengths are longer", "insane message length"});
 /// The controller answered "not now". A site's own plugin can say anything, so all else is a refusal.
 constexpr auto passing_trouble = std::to_array<std::string_view>(
-    {"maxsubmit", "grpsubmit", "temporarily", "try again", "standby mode", "submissions disabled",
-     "authentication error", "munge", "i/o error writing script", "partition not available"});
+    {"temporarily", "temporary failure", "try again later", "rate limit exceeded", "maxjobcount",
+     "unable to create job record", "standby mode", "submissions disabled", "presently disabled",
+     "authentication error", "authentication credential", "munge", "unable to connect to database",
+     "i/o error writing script", "partition not available"});
+/// Slurm names the limit on a line before its own last, which is the same for all limits.
+constexpr auto submit_limits = std::to_array<std::string_view>({"maxsubmit", "grpsubmit"});
+constexpr auto vague_causes = std::to_array<std::string_view>({"unspecified error", "no error"});
 
 struct Meaning {
   std::string_view state;
@@ -61,6 +67,14 @@ bool mentions(std::string_view text, std::span<const std::string_view> phrases) 
   return std::ranges::any_of(phrases, [&](auto it) { return text.find(it) != std::string_view::npos; });
 }
 
+/// Slurm's last word if that says anything, so that a site's advice before it misleads nobody.
+std::string_view cause_in(std::string_view errors) {
+  const std::size_t last = errors.rfind("batch job submission failed");
+  if (last == std::string_view::npos) return errors;
+  const std::string_view cause = errors.substr(last, errors.find('\n', last) - last);
+  return mentions(cause, vague_causes) ? errors : cause;
+}
+
 }  // namespace
 
 std::string complaint_of(std::string_view command, const Reply& reply) {
@@ -85,10 +99,11 @@ Submission read_sbatch(const Reply& reply) {
   }
   std::string words = complaint_of("sbatch", reply);
   const std::string errors = lowercase(reply.errors);
-  const Kind kind = reply.code.value_or(0) == 0 || mentions(errors, broken_exchange) ? Kind::unsure
-                    : mentions(errors, passing_trouble)                              ? Kind::deferred
-                                                                                     : Kind::refused;
-  return {kind, 0, std::move(words)};
+  const std::string_view cause = cause_in(errors);
+  if (reply.code.value_or(0) == 0 || mentions(cause, broken_exchange))
+    return {Kind::unsure, 0, std::move(words)};
+  const bool will_pass = mentions(cause, passing_trouble) || mentions(errors, submit_limits);
+  return {will_pass ? Kind::deferred : Kind::refused, 0, std::move(words)};
 }
 
 std::vector<Line> read_squeue(std::string_view output) {
