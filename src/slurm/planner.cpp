@@ -45,6 +45,14 @@ void Planner::taken(core::JobId job, JobNumber by, Instant now) {
   Allocation& allocation = roster_.numbered(order->mailbox, by, now);
   allocation.worked = true;
   if (allocation.phase == Phase::pending) allocation.enter(Phase::running, now);
+  if (!mailbox.pool) return;
+
+  // It has got past any stop that it was slow to heed, and a cancel would now hit this job instead.
+  allocation.cancel = Allocation::Cancel::no;
+  for (const core::JobId other : mailbox.orders) {
+    if (Order& earlier = orders_.at(other); other != job && earlier.allocation == by)
+      earlier.stopping.reset();
+  }
 }
 
 void Planner::evicted(core::JobId job, Instant now) {
