@@ -208,6 +208,8 @@ void Engine::after_saving(const Effect& effect) {
   match(
       effect,
       [&](const effect::SaveJob& saved) {
+        // `Stop` does not say why, and only a cancel is to wait for the job to leave Slurm's queue.
+        if (saved.job.hand_over && saved.job.interruption) executor_->carry_out(effect);
         if (!has_ended(saved.job.state)) return;
         tethers_.untie(saved.job.id);
         waiters_.ended(saved.job.id);

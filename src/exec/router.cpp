@@ -20,7 +20,8 @@ void Router::carry_out(const core::Effect& effect) {
       [&](const Release& it) { return handed_over_.erase(it.job), true; },
       // `Start` waits for no sync, so it can overtake the release of the job's last hand-over.
       [&](const Start& it) { return handed_over_.erase(it.job.id), false; },
-      [](const Withdraw&) { return true; }, [&](const Stop& it) { return handed_over_.contains(it.job); },
+      [](const Withdraw&) { return true; }, [](const SaveJob&) { return true; },
+      [&](const Stop& it) { return handed_over_.contains(it.job); },
       [&](const Retire& it) { return handed_over_.contains(it.job); }, [](const auto&) { return false; });
   (is_for_cluster ? cluster_ : local_)->carry_out(effect);
 }

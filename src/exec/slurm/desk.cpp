@@ -23,6 +23,10 @@ constexpr int rest_ratio = 4;
 /// The effects of one turn come together, and should share their `scancel`.
 constexpr Duration gathering_time = 20ms;
 
+bool is_cancelled(const core::Job& job) {
+  return job.interruption && job.interruption->state == core::JobState::cancelled;
+}
+
 /// Why no allocation could run the job, if that shows before Slurm is asked.
 std::optional<std::string> objection_to(const core::Job& job, Duration kill_grace) {
   const core::Request& request = job.request;
@@ -83,6 +87,9 @@ void Desk::carry_out(const core::Effect& effect) {
           events_.emplace_back(core::event::Returned{withdraw.job, withdraw.token});
         }
       },
+      [&](const effect::SaveJob& saved) {
+        if (Case* it = find(saved.job.id)) it->cancelled = is_cancelled(saved.job);
+      },
       [&](const effect::Stop& stop) {
         if (Case* it = find(stop.job); it != nullptr && stop.attempt > it->ended) it->stop_wanted = true;
       },
@@ -109,7 +116,8 @@ Desk::Case& Desk::take_in(core::Job job) {
         .pool = !hand_over.pool.empty(),
         .begun = job.attempt(),
         .ended = job.attempt() - (job.state == core::JobState::running ? 1 : 0),
-        .withdrawal_wanted = hand_over.withdrawing};
+        .withdrawal_wanted = hand_over.withdrawing,
+        .cancelled = is_cancelled(job)};
   it.unposted = std::make_unique<core::Job>(std::move(job));
   return it;
 }

@@ -37,6 +37,7 @@ class Desk {
     bool withdrawal_wanted = false;
     bool stop_wanted = false;
     bool stop_sent = false;
+    bool cancelled = false;  ///< Unlike one that is pruned, it ends only once it has left `squeue`.
 
     /// An end that waits for Slurm's word on it.
     std::unique_ptr<core::event::Ended> held;

@@ -45,7 +45,7 @@ void Desk::on_finished(core::JobId job, Case& it, int attempt, core::Outcome out
   it.final = true;
   // A pool's allocation that goes on has nothing to add.
   if (it.pool || it.stop_wanted || !may_be_slurms_doing(outcome))
-    return close(job, it, Ended{job, std::move(outcome), attempt}, /*recall=*/it.stop_wanted);
+    return close(job, it, Ended{job, std::move(outcome), attempt}, /*recall=*/it.cancelled);
   it.held = std::make_unique<Ended>(job, std::move(outcome), attempt);
   it.cluster->planner().evicted(job, steady_now());
 }
