@@ -43,7 +43,11 @@ core::Grant grant_of(const core::CardReading& card) {
 
 std::optional<Duration> ask_time_left(std::int64_t id) {
   constexpr std::size_t max_answer_bytes = 100;
-  FILE* const squeue = ::popen(strfmt("exec squeue -h -j {} -o %L 2>/dev/null", id).c_str(), "re");
+  // The cards stand idle meanwhile, and a controller in trouble can keep its caller for minutes.
+  constexpr int patience_seconds = 10;
+  const std::string command =
+      strfmt("exec timeout -s KILL {} squeue -h -j {} -o %L 2>/dev/null", patience_seconds, id);
+  FILE* const squeue = ::popen(command.c_str(), "re");
   if (squeue == nullptr) return std::nullopt;
   const Result<std::string> answer = read_all(::fileno(squeue), max_answer_bytes);
   ::pclose(squeue);
