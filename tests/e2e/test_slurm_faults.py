@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import signal
 
 import pytest
@@ -59,9 +60,9 @@ def test_an_overloaded_controller_fails_no_trial_and_repeats_none(herd, slurm):
 
     slurm.fail("squeue", {"error": DOWN, "ever": True})
     before = len(slurm.calls("squeue"))
-    wait_until(lambda: len(slurm.calls("squeue")) >= before + 3, "three failures", LONG)
+    wait_until(lambda: sum(gaps(slurm.calls("squeue")[before:])) >= 60, "a minute of failures", LONG)
     assert herd.show("s1")["counts"]["running"] == 3
-    assert gaps(slurm.calls("squeue"))[-1] >= 10
+    assert len(slurm.calls("squeue")) - before <= 6
     assert min(gaps(slurm.calls("squeue"))) >= 5
 
     gate.open()  # Their ends need no controller.
@@ -116,10 +117,27 @@ def test_a_refused_batch_costs_one_call_and_each_job_has_slurms_words(herd, slur
     assert len(slurm.calls("sbatch")) == 1
 
 
-def test_a_submit_limit_is_waited_out(herd, slurm):
-    slurm.fail("sbatch", {"error": SUBMIT_LIMIT, "ever": True})
+def test_a_sites_advice_to_try_again_does_not_hide_a_refusal(herd, slurm):
+    advice = "This partition is temporarily for paying projects. Name one, and try again"
+    error = f"{advice}\nsbatch: error: Batch job submission failed: Access/permission denied"
+    slurm.fail("sbatch", {"error": error, "ever": True})
+    assert advice in herd.until(herd.submit(*SLURM, "true"), "failed")["message"]
+    assert len(slurm.calls("sbatch")) == 1
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        SUBMIT_LIMIT,
+        "Batch job submission failed: Rate limit exceeded, please retry later",
+        "Batch job submission failed: MaxJobCount limit reached",
+    ],
+    ids=["the user's", "of calls", "the cluster's"],
+)
+def test_a_submit_limit_is_waited_out(herd, slurm, error):
+    slurm.fail("sbatch", {"error": error, "ever": True})
     job = herd.submit(*SLURM, "true")
-    wait_until(lambda: "QOSMaxSubmitJobPerUserLimit" in herd.until_waiting(job, "slurm"), "Slurm's words")
+    wait_until(lambda: error.splitlines()[0] in herd.until_waiting(job, "slurm"), "Slurm's words")
     slurm.fail("sbatch")
     herd.until(job, "succeeded")
     assert len(slurm.jobs()) == 1
@@ -208,6 +226,45 @@ def test_cancel_leaves_only_the_accounts_other_jobs_in_the_queue(herd, slurm, re
     herd("cancel", "s1")
     assert list(slurm.jobs(*LIVE)) == ["1"]
     assert {"4", "5", "6", "7"} <= set(slurm.calls("scancel")[0]["arguments"])
+
+
+@pytest.mark.parametrize("reuse", [False, True], ids=["one each", "reuse"])
+def test_a_pruned_trial_waits_for_no_poll_and_costs_no_allocation(herd, slurm, reuse):
+    turn, hang = herd.gate(), herd.gate()
+    slurm.fail("squeue", {"anyway": True, "until": str(hang.path), "ever": True})
+    bad = f"{turn.shell}; echo epoch=1 score=1; echo epoch=2 score=1; {herd.gate().shell}"
+    script = "if [ ${params.x} = 8 ]; then seq -f 'epoch=%g score=8' 6; else " + bad + "; fi"
+    keys = {"method": "grid", "parameters": {"x": {"values": [8, 1]}}, "early_terminate": "asha"}
+    start(herd, native(herd, script, concurrency=1, slurm={"reuse": reuse}, **keys), *SLURM)
+    until_counts(herd, "s1", succeeded=1)
+    turn.open()
+    # A cancel would wait a minute for `squeue`.
+    wait_until(lambda: herd.show("s1")["state"] == "finished", "the sweep's end", 45)
+    assert [trial["state"] for trial in trials(herd)] == ["succeeded", "pruned"]
+    assert not slurm.calls("scancel")
+    hang.open()
+
+
+def test_an_allocation_that_was_slow_to_stop_a_job_is_not_cancelled_under_the_next(herd, slurm):
+    slurm.set(slots=1)
+    gate = herd.gate()
+    first, second = (herd.submit(*SLURM, "--slurm-reuse", "--", *gate.command) for _ in range(2))
+    herd.until(first, "running")
+    wait_until(lambda: len(slurm.jobs()) == 2, "two allocations")
+    [node] = herd.processes()["node"]
+    os.kill(node, signal.SIGSTOP)
+    slurm.fail("scancel", {"error": DOWN, "ever": True})
+    cancel = herd.popen("cancel", first)
+    wait_until(lambda: slurm.calls("scancel"), "the daemon's patience to end", LONG)
+    os.kill(node, signal.SIGCONT)
+    cancel.wait()
+    herd.until(second, "running")
+
+    wait_until(lambda: slurm.calls("scancel")[-1]["arguments"][-1] == "2", "the spare one to be given up")
+    slurm.fail("scancel")
+    wait_until(lambda: "2" in slurm.jobs("CANCELLED"), "the controller to hear of it")
+    gate.open()
+    herd.until(second, "succeeded")
 
 
 def test_a_pool_keeps_its_allocations_across_a_restart_and_gives_up_those_it_never_needed(herd, slurm):
