@@ -23,7 +23,8 @@ class Executor {
   /// in order of id; a job that had started here without the store learning of it is made a running one.
   virtual Status adopt(std::vector<core::Job>& unfinished) = 0;
 
-  /// One of the effects that core/effects.hpp addresses to executors, or `Retire`.
+  /// One of the effects that core/effects.hpp addresses to executors, or `Retire`. The `SaveJob` of a
+  /// handed-over job that is being interrupted comes too, since it tells a cancel from an early stop.
   virtual void carry_out(const core::Effect& effect) = 0;
 
   /// The running job whose processes on this machine wear `mark`.
