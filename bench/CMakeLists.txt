@@ -3,7 +3,7 @@
 function(gpuherd_benchmark name folder)
   add_executable(bench_${name} EXCLUDE_FROM_ALL ${ARGN})
   target_link_libraries(bench_${name} PRIVATE gpuherd::${folder})
-  target_precompile_headers(bench_${name} REUSE_FROM gpuherd_precompiled)
+  gpuherd_one_unit(bench_${name})
 endfunction()
 
 gpuherd_benchmark(footprints core footprints.cpp)

@@ -34,6 +34,6 @@ gpuherd_sim_library(sim_cuda cuda ${CMAKE_CURRENT_BINARY_DIR} cu $<TARGET_OBJECT
 
 add_executable(gpuherd-sim command.cpp instances.cpp settings.cpp)
 target_link_libraries(gpuherd-sim PRIVATE sim_machine gpuherd::base)
-target_precompile_headers(gpuherd-sim REUSE_FROM gpuherd_precompiled)
+gpuherd_one_unit(gpuherd-sim)
 
 add_custom_target(sim DEPENDS sim_nvml sim_nvml_minimal sim_cuda gpuherd-sim)

@@ -3,15 +3,6 @@ target_include_directories(gpuherd_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}
 target_link_libraries(gpuherd_headers INTERFACE nlohmann_json::nlohmann_json fmt::fmt-header-only
                                                 Threads::Threads)
 
-set(GPUHERD_COMMON_HEADERS <algorithm> <chrono> <filesystem> <functional> <map> <memory> <optional> <set>
-                           <string> <unordered_map> <variant> <vector> <fmt/format.h> <nlohmann/json.hpp>)
-set(GPUHERD_COMMON_HEADERS ${GPUHERD_COMMON_HEADERS} PARENT_SCOPE)
-gpuherd_precompile(gpuherd_precompiled gpuherd_headers ${GPUHERD_COMMON_HEADERS})
-if(CMAKE_BUILD_TYPE STREQUAL Release)
-  gpuherd_precompile(gpuherd_precompiled_small gpuherd_headers ${GPUHERD_COMMON_HEADERS})
-  target_compile_options(gpuherd_precompiled_small PRIVATE -Os)
-endif()
-
 foreach(folder base search container core slurm code formats output gpu ledger cap python keeper store exec node
                api page daemon nni cli)
   add_subdirectory(${folder})

@@ -1,6 +1,6 @@
-"""Runs clang-tidy on every source file of a build folder that was configured without precompiled headers.
+"""Runs clang-tidy on every unit that a build folder compiles.
 
-A file is passed over if it has passed before with the same tool, checks and flags, and with the same text
+A unit is passed over if it has passed before with the same tool, checks and flags, and with the same text
 in it and in all that it includes. Passes are remembered in the user's cache folder, as ccache's results
 are, so they also serve another clone.
 """
@@ -38,14 +38,14 @@ def sources_of(build: Path) -> list[Source]:
         compiler, *words = shlex.split(entry["command"])
         # Warnings are the compiler's business, and Clang does not know all of GCC's.
         flags = tuple(word for word in words[: words.index("-o")] if not word.startswith("-W"))
-        if not path.is_relative_to(build):
+        if "Unity" in path.parts or not path.is_relative_to(build):
             sources.append(Source(path, compiler, flags))
     return sources
 
 
 @cache
 def digest_of(path: str) -> str:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    return hashlib.sha256(Path(path).read_bytes().replace(bytes(ROOT), b"")).hexdigest()
 
 
 def fingerprint(source: Source, version: str) -> str | None:
@@ -62,7 +62,15 @@ def complaints_about(source: Source, version: str) -> str:
     key = fingerprint(source, version)
     if key and (PASSES / key).exists():
         return ""
-    command = [TIDY, "--quiet", str(source.path), "--", *source.flags, "-w"]
+    command = [
+        TIDY,
+        "--quiet",
+        f"--config-file={ROOT}/.clang-tidy",
+        str(source.path),
+        "--",
+        *source.flags,
+        "-w",
+    ]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if done.returncode != 0:
         return done.stdout or f"{source.path}: {TIDY} ended with status {done.returncode}\n{done.stderr}"
@@ -74,8 +82,8 @@ def complaints_about(source: Source, version: str) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder that holds compile_commands.json")
-    parser.add_argument("only", type=Path, nargs="*", help="check only these files or folders")
-    parser.add_argument("--jobs", type=int, default=2, help="how many files to check at once")
+    parser.add_argument("only", nargs="*", help="check only units whose paths hold one of these, as src/core")
+    parser.add_argument("--jobs", type=int, default=2, help="how many units to check at once")
     options = parser.parse_args()
 
     PASSES.mkdir(parents=True, exist_ok=True)
@@ -83,7 +91,7 @@ def main() -> int:
     sources = [
         source
         for source in sources_of(options.build.resolve())
-        if any(source.path.is_relative_to(place.resolve()) for place in options.only or [ROOT])
+        if any(part in str(source.path) for part in options.only or [""])
     ]
     failures = 0
     pool = ThreadPoolExecutor(options.jobs)
@@ -94,7 +102,7 @@ def main() -> int:
                 print(complaints, flush=True)
     finally:
         pool.shutdown(cancel_futures=True)
-    print(f"{len(sources) - failures} of {len(sources)} files pass clang-tidy.")
+    print(f"{len(sources) - failures} of {len(sources)} units pass clang-tidy.")
     return 1 if failures or not sources else 0
 
 

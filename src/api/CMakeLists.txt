@@ -1,1 +1,1 @@
-gpuherd_folder(USES core LINKS Boost::headers)
+gpuherd_folder(APART exchange.cpp USES core LINKS Boost::headers)

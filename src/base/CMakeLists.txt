@@ -1,3 +1,2 @@
-gpuherd_folder(LINKS Boost::headers)
-set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS GPUHERD_VERSION="${PROJECT_VERSION}"
-                                                   SKIP_PRECOMPILE_HEADERS ON)
+gpuherd_folder(APART http_server.cpp LINKS Boost::headers)
+set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS GPUHERD_VERSION="${PROJECT_VERSION}")

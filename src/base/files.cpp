@@ -25,6 +25,11 @@ Status write_file(const std::string& path, std::string_view content) {
   return {};
 }
 
+bool is_folder(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 Status make_folders(const std::string& path) {
   const auto make = [&] { return ::mkdir(path.c_str(), 0700) == 0 || errno == EEXIST; };
   if (make()) return {};

@@ -18,6 +18,8 @@ Result<std::string> read_file(const std::string& path, std::size_t limit);
 /// Creates or replaces a file that only the account can read.
 Status write_file(const std::string& path, std::string_view content);
 
+bool is_folder(const std::string& path);
+
 /// Creates a private folder and any missing parents. One that exists is left as it is.
 Status make_folders(const std::string& path);
 

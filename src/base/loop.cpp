@@ -73,7 +73,7 @@ void Timer::cancel() {
 
 bool Timer::pending() const { return state_->callback != nullptr; }
 
-struct Watch::State : std::enable_shared_from_this<State> {
+struct FdWatch::State : std::enable_shared_from_this<State> {
   State(Loop& loop, Fd fd, Loop::Callback callback)
       : descriptor(loop.context(), fd.release()), on_readable(std::move(callback)) {}
 
@@ -88,17 +88,17 @@ struct Watch::State : std::enable_shared_from_this<State> {
   Loop::Callback on_readable;
 };
 
-Watch::Watch(Loop& loop, Fd fd, Loop::Callback on_readable)
+FdWatch::FdWatch(Loop& loop, Fd fd, Loop::Callback on_readable)
     : state_(std::make_shared<State>(loop, std::move(fd), std::move(on_readable))) {
   state_->descriptor.non_blocking(true);
   state_->wait();
 }
 
-Watch::~Watch() {
+FdWatch::~FdWatch() {
   error_code ignored;
   state_->descriptor.close(ignored);
 }
 
-int Watch::fd() const { return state_->descriptor.native_handle(); }
+int FdWatch::fd() const { return state_->descriptor.native_handle(); }
 
 }  // namespace gpuherd

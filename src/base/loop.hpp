@@ -56,12 +56,12 @@ class Timer {
 
 /// Owns a descriptor, makes it non-blocking, and calls back for as long as it is readable or
 /// closed at the other end. The callback may destroy the watch.
-class Watch {
+class FdWatch {
  public:
-  Watch(Loop& loop, Fd fd, Loop::Callback on_readable);
-  ~Watch();
-  Watch(const Watch&) = delete;
-  Watch& operator=(const Watch&) = delete;
+  FdWatch(Loop& loop, Fd fd, Loop::Callback on_readable);
+  ~FdWatch();
+  FdWatch(const FdWatch&) = delete;
+  FdWatch& operator=(const FdWatch&) = delete;
 
   [[nodiscard]] int fd() const;
 

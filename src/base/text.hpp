@@ -49,4 +49,7 @@ std::string shell_join(std::span<const std::string> words);
 std::optional<std::string> nearest_spelling(std::string_view word,
                                             std::span<const std::string_view> candidates);
 
+/// What a user typed, fit to be quoted in a message: short, and safe for a terminal.
+inline std::string shown(std::string_view typed) { return printable(clipped(typed, 60)); }
+
 }  // namespace gpuherd

@@ -15,8 +15,8 @@ namespace {
 using enum Check::Grade;
 using container::Engine;
 
-constexpr const char* name = "containers";
-constexpr Duration patience = 20s;
+constexpr const char* engine_check = "containers";
+constexpr Duration engine_patience = 20s;
 constexpr std::size_t max_description_bytes = std::size_t{16} << 20;
 
 bool cards_are_described() {
@@ -33,20 +33,23 @@ bool cards_are_described() {
 
 Check check_podman(const Engine& engine, const std::string& found, bool has_cards) {
   if (has_cards && !cards_are_described()) {
-    return {name, warning, found + " Nothing describes the cards to it, so a container cannot be given one.",
+    return {engine_check, warning,
+            found + " Nothing describes the cards to it, so a container cannot be given one.",
             "Have an administrator run `nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`."};
   }
   if (engine.init.empty()) {
-    return {name, warning, found + " It has no init, so a job ignores signals for which it has no handler.",
+    return {engine_check, warning,
+            found + " It has no init, so a job ignores signals for which it has no handler.",
             "Install catatonit."};
   }
-  return {name, ok, found};
+  return {engine_check, ok, found};
 }
 
 Check check_docker(const std::string& found, bool has_cards, const std::vector<std::string>& environment) {
   if (!has_cards || keeper::is_installed("nvidia-container-runtime-hook", environment))
-    return {name, ok, found};
-  return {name, warning, found + " NVIDIA's hook is not on PATH, so a container may be unable to get a card.",
+    return {engine_check, ok, found};
+  return {engine_check, warning,
+          found + " NVIDIA's hook is not on PATH, so a container may be unable to get a card.",
           "Have an administrator install NVIDIA's container toolkit, and restart Docker."};
 }
 
@@ -60,18 +63,19 @@ Check check_containers(const Home& home, bool has_cards) {
 
   const Result<Engine> engine = keeper::find_engine(setting, asker.environment);
   if (!engine && setting.empty())
-    return {name, ok, "There is no Docker or Podman, which only --image needs."};
+    return {engine_check, ok, "There is no Docker or Podman, which only --image needs."};
   if (!engine) {
-    return {name, failed, strfmt("The setting container_engine names {}, which is not installed.", setting),
+    return {engine_check, failed,
+            strfmt("The setting container_engine names {}, which is not installed.", setting),
             "Install it, or change the setting and run `gpuherd daemon stop`."};
   }
   const bool podman = engine->kind == Engine::Kind::podman;
   const Result<std::string> version = keeper::ask_engine(
       *engine, asker, {"version", podman ? "--format={{.Client.Version}}" : "--format={{.Server.Version}}"},
-      patience);
+      engine_patience);
   if (!version) {
     return {
-        name, warning,
+        engine_check, warning,
         strfmt("{} does not work, so --image will not: {}.", engine->program, version.error().message),
         strfmt("Get `{} info` to work for this account, or choose another with the setting container_engine.",
                engine->program)};

@@ -20,7 +20,7 @@ std::string size_cell(const Json& object, const char* key) {
   return size ? short_size(*size) : "?";
 }
 
-std::string note_cell(const Json& card) {
+std::string card_note_cell(const Json& card) {
   if (card.at("state") != "ok") return text_at(card, "message");
   std::vector<std::string> notes;
   if (!colleagues_of(card).empty()) notes.push_back("held by " + listed(holdings_on(card)));
@@ -56,7 +56,7 @@ Table card_table(const Json& cards) {
                {utilization ? strfmt("{}%", *utilization) : "?"},
                {queues_text(card)},
                {card.at("jobs").empty() ? "-" : indices_text(card.at("jobs"))},
-               {note_cell(card)}});
+               {card_note_cell(card)}});
   }
   return table;
 }

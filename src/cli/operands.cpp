@@ -10,8 +10,6 @@
 
 namespace gpuherd::cli {
 
-std::string shown(std::string_view typed) { return printable(clipped(typed, 60)); }
-
 Result<Json> parse_id(std::string_view word) {
   if (const auto job = core::parse_job_id(word)) return Json(core::number(*job));
   if (const auto sweep = core::parse_sweep_id(word)) return Json(to_string(*sweep));

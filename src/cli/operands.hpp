@@ -15,9 +15,6 @@
 
 namespace gpuherd::cli {
 
-/// What was typed, short and safe enough to quote in a message.
-std::string shown(std::string_view typed);
-
 Result<Json> parse_id(std::string_view word);
 Result<Json> parse_job(std::string_view word);
 Result<Json> parse_sweep(std::string_view word);

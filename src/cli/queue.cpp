@@ -21,7 +21,7 @@ namespace {
 
 using Layout = Table::Layout;
 
-constexpr std::array<std::string_view, 4> actions{"add", "set", "ls", "rm"};
+constexpr std::array<std::string_view, 4> queue_actions{"add", "set", "ls", "rm"};
 
 std::vector<std::string> items_of(std::span<const std::string> lists) {
   std::vector<std::string> items;
@@ -64,7 +64,7 @@ Result<Json> change_json(const Arguments& arguments) {
 
 Status check_usage(const Arguments& arguments) {
   const std::string& action = arguments.operands[0];
-  GPUHERD_TRY(check_choice("something that `gpuherd queue` does", action, actions));
+  GPUHERD_TRY(check_choice("something that `gpuherd queue` does", action, queue_actions));
   if (arguments.operands.size() != (action == "ls" ? 1 : 2))
     return bad_input("use it as `gpuherd queue {}{}`", action, action == "ls" ? "" : " NAME");
   const auto setting =

@@ -21,7 +21,7 @@ namespace {
 
 using Event = keeper::Foreground::Event;
 
-constexpr Duration poll_interval = 1s;
+constexpr Duration notice_interval = 1s;
 /// For states that pass in a moment: a job about to be placed, or an attempt whose end is being recorded.
 constexpr Duration settling_time = 200ms;
 
@@ -58,7 +58,7 @@ Result<Ending> serve(const api::Client& client, const std::string& route, Json b
     explain_wait(job, told);
     Event event{};
     herald.follow_during(route_of(id),
-                         [&] { event = foreground->wait(told.empty() ? settling_time : poll_interval); });
+                         [&] { event = foreground->wait(told.empty() ? settling_time : notice_interval); });
     if (event == Event::interrupted) return cancel(client, id, foreground->interrupting_signal());
     // Whoever interrupted an attempt wants no retry. None can run meanwhile, since we lend it no streams.
     const bool may_run_again =

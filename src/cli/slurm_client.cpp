@@ -12,7 +12,7 @@ namespace gpuherd::cli {
 namespace {
 
 /// By default the commands give up on the controller after ten seconds.
-constexpr Duration patience = 30s;
+constexpr Duration slurm_patience = 30s;
 
 }  // namespace
 
@@ -24,7 +24,7 @@ SlurmClient::SlurmClient() {
 bool SlurmClient::has(std::string_view command) const { return keeper::is_installed(command, environment_); }
 
 Result<std::string> SlurmClient::run(const slurm::Words& command, int stop) const {
-  Result<keeper::Answer> answer = keeper::ask(command, environment_, patience, stop);
+  Result<keeper::Answer> answer = keeper::ask(command, environment_, slurm_patience, stop);
   if (!answer) return failure("{} failed: {}.", command.front(), answer.error().message);
   if (answer->succeeded) return answer->text;
   std::ranges::replace(answer->text, '\n', ' ');

@@ -17,7 +17,7 @@ namespace {
 
 using enum Check::Grade;
 
-constexpr const char* name = "slurm-node";
+constexpr const char* node_check = "slurm-node";
 constexpr Duration first_pause = 500ms;
 constexpr Duration longest_pause = 5s;
 
@@ -67,29 +67,30 @@ Result<Showing> submit_and_follow(const SlurmClient& slurm, const slurm::Words& 
 
 Check judge(const Showing& job, const std::string& folder, const std::string& binary, Duration patience) {
   if (!job.has_ended()) {
-    return {name, warning,
+    return {node_check, warning,
             strfmt("A test job was still {} after {} (reason: {}), so it was cancelled.",
                    lowercase(job["JobState"]), duration_text(patience), job["Reason"]),
             "Give a longer --timeout, or --gpus 0 if the partition takes jobs with no GPU."};
   }
   const std::string node = job["BatchHost"];
   if (job["JobState"] == "COMPLETED")
-    return {name, ok, strfmt("The node {} can write to the state folder, and runs {}.", node, binary)};
+    return {node_check, ok, strfmt("The node {} can write to the state folder, and runs {}.", node, binary)};
 
   const char* const move_folder = "Set GPUHERD_HOME to a folder that the nodes share, under the same path.";
   switch (parse_integer(split(job["ExitCode"], ':').front()).value_or(0)) {
     case folder_unseen:
-      return {name, failed, strfmt("The node {} cannot see {}.", node, folder), move_folder};
+      return {node_check, failed, strfmt("The node {} cannot see {}.", node, folder), move_folder};
     case folder_read_only:
-      return {name, failed, strfmt("The node {} cannot write to {}.", node, folder), move_folder};
+      return {node_check, failed, strfmt("The node {} cannot write to {}.", node, folder), move_folder};
     case binary_unseen:
-      return {name, failed, strfmt("The node {} cannot see {}.", node, binary),
+      return {node_check, failed, strfmt("The node {} cannot see {}.", node, binary),
               "Install gpuherd in a folder that the nodes share, and run `gpuherd daemon stop`."};
     case binary_fails:
-      return {name, failed, strfmt("The node {} sees {}, but cannot run it.", node, binary),
+      return {node_check, failed, strfmt("The node {} sees {}, but cannot run it.", node, binary),
               strfmt("See why with `srun {} --version`. It may need building there.", shell_quote(binary))};
     default:
-      return {name, failed, strfmt("A test job ended as {} (reason: {}).", job["JobState"], job["Reason"]),
+      return {node_check, failed,
+              strfmt("A test job ended as {} (reason: {}).", job["JobState"], job["Reason"]),
               "Get `sbatch --wrap true` to work with the same options."};
   }
 }
@@ -109,7 +110,7 @@ Check visit_node(const SlurmClient& slurm, slurm::Shape shape, const std::string
   shape.time = 1min;
   const std::string marker = strfmt("{}/{}", state_folder, shape.name);
   if (const Status written = write_file(marker, ""); !written)
-    return {name, failed, written.error().message, "Mend the state folder first."};
+    return {node_check, failed, written.error().message, "Mend the state folder first."};
 
   slurm::Words sbatch = slurm::sbatch(shape, "doctor", "/dev/null");
   sbatch.insert(sbatch.end(), {"--job-name=" + shape.name, "--wrap=" + script(marker, binary)});
@@ -120,12 +121,12 @@ Check visit_node(const SlurmClient& slurm, slurm::Shape shape, const std::string
   std::filesystem::remove(marker, ignored);
 
   if (is_left) {
-    return {name, failed, job ? "A test job could not be cancelled." : job.error().message,
+    return {node_check, failed, job ? "A test job could not be cancelled." : job.error().message,
             strfmt("Once Slurm answers, run `scancel --name={}`.", shape.name)};
   }
   if (!job) {
     return {
-        name, failed, job.error().message,
+        node_check, failed, job.error().message,
         "Give the --slurm-partition, --slurm-account, --slurm-gpu-types or --slurm-arg that it asks for."};
   }
   return judge(*job, state_folder, binary, patience);

@@ -17,7 +17,7 @@ namespace gpuherd::cli {
 namespace {
 
 constexpr std::size_t max_trial_rows = 16;
-constexpr std::size_t bar_width = 20;
+constexpr std::size_t budget_bar_width = 20;
 
 /// Without the traceback that follows when a tuner has crashed.
 std::string first_line(const std::string& message) { return message.substr(0, message.find('\n')); }
@@ -52,8 +52,9 @@ std::string tally_line(const Json& sweep) {
   std::string line;
   if (const std::optional<int> budget = optional_member<int>(sweep, "trials")) {
     const auto ended = static_cast<std::size_t>(ended_trials(sweep));
-    const std::size_t filled = std::min(bar_width, bar_width * ended / static_cast<std::size_t>(*budget));
-    line = strfmt("[{:{}}] {}  ", std::string(filled, '#'), bar_width,
+    const std::size_t filled =
+        std::min(budget_bar_width, budget_bar_width * ended / static_cast<std::size_t>(*budget));
+    line = strfmt("[{:{}}] {}  ", std::string(filled, '#'), budget_bar_width,
                   api::budget_text(ended_trials(sweep), *budget));
   }
   line += counts_text(sweep);

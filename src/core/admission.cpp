@@ -11,12 +11,12 @@
 namespace gpuherd::core {
 namespace {
 
-using Cards = std::vector<const CardReading*>;
+using Readings = std::vector<const CardReading*>;
 
 bool is_uuid(std::string_view id) { return id.starts_with("GPU-") || id.starts_with("MIG-"); }
 
-Cards cards_named(std::string_view id, const Resources& resources) {
-  Cards cards;
+Readings cards_named(std::string_view id, const Resources& resources) {
+  Readings cards;
   for (const Card& card : resources.cards) {
     if (names(id, *card.reading)) cards.push_back(card.reading);
   }
@@ -32,7 +32,7 @@ std::ptrdiff_t count_boards(const Resources& resources) {
 
 /// The UUID of the one thing that `id` means, of which `cards` are all that it names: a device, or the card
 /// whose MIG instances they are. Nothing if it could mean several.
-std::optional<std::string> uuid_meant(std::string_view id, const Cards& cards) {
+std::optional<std::string> uuid_meant(std::string_view id, const Readings& cards) {
   const CardReading& first = *cards.front();
   if (first.index == cards.back()->index && names_parent(id, first)) return first.parent_uuid;
   return cards.size() == 1 ? std::optional(first.uuid) : std::nullopt;
@@ -43,7 +43,7 @@ Result<std::vector<std::string>> pin_ids(const std::vector<std::string>& ids, bo
                                          const Resources& resources) {
   std::vector<std::string> pinned;
   for (const std::string& id : ids) {
-    const Cards cards = cards_named(id, resources);
+    const Readings cards = cards_named(id, resources);
     const std::optional<std::string> uuid = cards.empty() ? std::nullopt : uuid_meant(id, cards);
     if (!uuid && inherited) break;
     if (cards.empty()) {

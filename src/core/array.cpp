@@ -15,8 +15,6 @@ struct Range {
   int step;
 };
 
-std::string shown(std::string_view text) { return printable(clipped(text, 60)); }
-
 std::optional<int> parse_index(std::string_view text) {
   const std::optional<std::int64_t> index = parse_integer(trim(text));
   if (!index || *index < 0 || *index > max_array_index) return std::nullopt;

@@ -10,7 +10,9 @@ Time end_of(const Attempt& attempt, Time now) {
   return std::max(attempt.ended_at.value_or(now), attempt.started_at);
 }
 
-Duration scaled(Duration time, double factor) { return std::chrono::duration_cast<Duration>(time * factor); }
+Duration stretched(Duration time, double factor) {
+  return std::chrono::duration_cast<Duration>(time * factor);
+}
 
 const std::vector<Grant>& cards_of(const Attempt& attempt) {
   return attempt.node ? attempt.node->gpus : attempt.gpus;
@@ -80,9 +82,9 @@ GpuTime gpu_time_of(const Sweep& sweep, std::span<const Job> trials, Time now) {
   if (occupancy.summed == Duration{}) return time;
   // What was cut off would have shared its cards as the rest did.
   if (const std::optional<Duration> cut = cut_off(trials, now))
-    time.saved_by_stopping = scaled(*cut, 1.0 * occupancy.held / occupancy.summed);
+    time.saved_by_stopping = stretched(*cut, 1.0 * occupancy.held / occupancy.summed);
   if (const SharingTally& tally = sweep.sharing; tally.paid > 0)
-    time.saved_by_sharing = scaled(occupancy.shared, tally.paid_speeds / tally.paid - 1);
+    time.saved_by_sharing = stretched(occupancy.shared, tally.paid_speeds / tally.paid - 1);
   return time;
 }
 

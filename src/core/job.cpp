@@ -9,7 +9,7 @@
 namespace gpuherd::core {
 namespace {
 
-constexpr Names<JobState, 6> states{"waiting", "running", "succeeded", "failed", "cancelled", "pruned"};
+constexpr Names<JobState, 6> job_states{"waiting", "running", "succeeded", "failed", "cancelled", "pruned"};
 constexpr Names<Verdict, 10> verdicts{"error", "not-started", "no-result", "timeout",     "gpu-fault",
                                       "lost",  "too-big",     "over-cap",  "crowded-out", "host-oom"};
 constexpr Names<Finding::Kind, 5> finding_kinds{"stray", "idle", "unused", "overrun", "squeezed"};
@@ -32,14 +32,14 @@ bool is_preamble(std::string_view word) {
 
 }  // namespace
 
-std::string_view to_string(JobState state) { return states[state]; }
+std::string_view to_string(JobState state) { return job_states[state]; }
 
 std::string_view to_string(Verdict verdict) { return verdicts[verdict]; }
 
 std::string_view to_string(Finding::Kind kind) { return finding_kinds[kind]; }
 
 Result<JobState> parse_job_state(std::string_view name) {
-  if (const std::optional<JobState> state = states.find(lowercase(name))) return *state;
+  if (const std::optional<JobState> state = job_states.find(lowercase(name))) return *state;
   return bad_input("'{}' is not a state; use waiting, running, succeeded, failed, cancelled or pruned",
                    printable(clipped(name, 40)));
 }

@@ -19,8 +19,6 @@ constexpr double max_widening = 1.5;
 constexpr double noisy = 0.17;
 constexpr std::size_t runs_to_judge_noise = 8;
 
-double real(Bytes size) { return static_cast<double>(size.count); }
-
 /// A forecast's own margin.
 double width_of(Trend::Forecast forecast) { return std::max(forecast.high / forecast.likely, least_margin); }
 

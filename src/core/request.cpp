@@ -20,8 +20,6 @@ constexpr std::size_t max_list_items = 10'000;
 
 using Text = std::optional<std::string>;
 
-std::string shown(std::string_view text) { return printable(clipped(text, 60)); }
-
 Result<int> parse_count(std::string_view text, int least, int most) {
   const std::optional<std::int64_t> value = parse_integer(trim(text));
   if (value && *value >= least && *value <= most) return static_cast<int>(*value);

@@ -9,7 +9,7 @@ namespace {
 using Why = card::NoGain::Why;
 
 /// Utilisation reads 100% whether sharing would pay or not, so only a low figure says anything.
-constexpr int idle_below_percent = 50;
+constexpr int roomy_below_percent = 50;
 constexpr std::size_t most_loads = 8;
 /// After this many readings, the card's figure shows the load of a job that has opened it.
 constexpr int readings_to_show_load = 3;
@@ -42,7 +42,7 @@ std::optional<int> Rota::load() const {
   return std::min(std::max(seen, expected), 100);
 }
 
-bool Rota::is_idle() const { return load().value_or(100) < idle_below_percent; }
+bool Rota::is_idle() const { return load().value_or(100) < roomy_below_percent; }
 
 Rota::Welcome Rota::welcome_by_load() const {
   if (is_idle()) return Invitation{Seat::guest};

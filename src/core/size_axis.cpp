@@ -7,7 +7,7 @@ namespace gpuherd::core {
 namespace {
 
 /// The chance that a parameter bears on memory, by the look of its values.
-constexpr double size_prior = 0.5;    // Whole numbers, and words.
+constexpr double count_prior = 0.5;   // Whole numbers, and words.
 constexpr double scale_prior = 0.2;   // Real numbers past 1, and counts from 0, which are often indices.
 constexpr double share_prior = 0.04;  // Dropout, momentum.
 constexpr double rate_prior = 0.01;   // Learning rates, drawn seeds, names of runs.
@@ -28,7 +28,7 @@ double prior_of_words(std::span<const Trait> traits) {
   for (const Trait& trait : traits) kinds.push_back(trait.kind);
   std::ranges::sort(kinds);
   const bool never_repeats = kinds.size() > max_choices && std::ranges::adjacent_find(kinds) == kinds.end();
-  return never_repeats ? rate_prior : size_prior;
+  return never_repeats ? rate_prior : count_prior;
 }
 
 double prior_of_numbers(std::span<const Trait> traits) {
@@ -39,7 +39,7 @@ double prior_of_numbers(std::span<const Trait> traits) {
   const auto divides = [](double step, double number) { return std::floor(number / step) * step == number; };
   if (!any([&](double number) { return !divides(1, number); })) {
     if (any([&](double number) { return number > 10'000 && !divides(2, number); })) return rate_prior;
-    return any([](double number) { return number == 0; }) ? scale_prior : size_prior;
+    return any([](double number) { return number == 0; }) ? scale_prior : count_prior;
   }
   if (any([](double number) { return number > 0 && number < 0.02; })) return rate_prior;
   const bool quarters = !any([&](double number) { return !divides(0.25, number); });

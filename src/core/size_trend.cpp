@@ -11,7 +11,7 @@ constexpr std::size_t max_keys = 2 * max_traits;
 /// Any two peaks lie on some trend.
 constexpr std::size_t least_runs = 3;
 constexpr double max_noise = 0.12;
-constexpr double noisy = 0.15;
+constexpr double doubtful_noise = 0.15;
 
 /// A caching allocator holds more than it needs while there is room, and gives it back when there is not.
 constexpr double wide_margin = 1.5;
@@ -19,14 +19,12 @@ constexpr double wide_margin = 1.5;
 constexpr std::array narrow_margins{1.3, 1.15};
 constexpr std::size_t failures_to_narrow = 2;
 
-constexpr double sure = 0.95;
-constexpr double likely = 0.8;
-constexpr double even = 0.5;
+constexpr double sure_odds = 0.95;
+constexpr double likely_odds = 0.8;
+constexpr double even_odds = 0.5;
 
 /// The trend is followed to about this many times the largest peak.
-constexpr std::int64_t reach = 6;
-
-double real(Bytes size) { return static_cast<double>(size.count); }
+constexpr std::int64_t trend_reach = 6;
 
 }  // namespace
 
@@ -39,7 +37,7 @@ std::vector<std::size_t> bounded_keys_of(std::span<const Traits* const> trials) 
   return keys;
 }
 
-bool SizeTrend::is_near(Bytes largest, Bytes room) { return largest.count >= room.count / reach; }
+bool SizeTrend::is_near(Bytes largest, Bytes room) { return largest.count >= room.count / trend_reach; }
 
 SizeTrend::SizeTrend(std::span<const MeasuredRun> runs, std::span<const Traits* const> unmeasured,
                      std::vector<const Traits*> too_big, Bytes room)
@@ -56,8 +54,8 @@ SizeTrend::SizeTrend(std::span<const MeasuredRun> runs, std::span<const Traits* 
 
   for (const double margin : narrow_margins) {
     std::erase_if(too_big, [&](const Traits* failed) {
-      return survey_.passes(*failed, margin * room_, even) != false ||
-             survey_.passes(*failed, room_, even) != true;
+      return survey_.passes(*failed, margin * room_, even_odds) != false ||
+             survey_.passes(*failed, room_, even_odds) != true;
     });
     if (too_big.size() >= failures_to_narrow) limit_ = margin * room_;
   }
@@ -66,16 +64,17 @@ SizeTrend::SizeTrend(std::span<const MeasuredRun> runs, std::span<const Traits* 
 
 bool SizeTrend::rules_out(const Traits& traits) const {
   // Short trials are often measured before their peak, which makes a trend look steeper than it is.
-  return predicts_ && if_proportional(traits) > limit_ && survey_.passes(traits, limit_, sure) == true;
+  return predicts_ && if_proportional(traits) > limit_ && survey_.passes(traits, limit_, sure_odds) == true;
 }
 
 SizeTrend::Opinion SizeTrend::opinion(const Traits& traits) const {
   if (runs_ == 0) return Opinion::none;
-  if (predicts_ && survey_.passes(traits, room_, likely) == true) return Opinion::expected;
+  if (predicts_ && survey_.passes(traits, room_, likely_odds) == true) return Opinion::expected;
   // Where peaks scatter, so does running out of memory.
-  if (survey_.noise() > noisy) return Opinion::doubtful;
+  if (survey_.noise() > doubtful_noise) return Opinion::doubtful;
   const bool small = if_proportional(traits) < room_ / 2;
-  return small && survey_.passes(traits, room_ / 2, 1 - likely) == false ? Opinion::doubtful : Opinion::none;
+  return small && survey_.passes(traits, room_ / 2, 1 - likely_odds) == false ? Opinion::doubtful
+                                                                              : Opinion::none;
 }
 
 double SizeTrend::if_proportional(const Traits& traits) const {

@@ -12,8 +12,6 @@ namespace {
 constexpr std::size_t longest_name = 200;
 constexpr std::size_t most_args = 100;
 
-std::string shown(std::string_view text) { return printable(clipped(text, 60)); }
-
 struct Reserved {
   std::string_view flag;
   std::string_view letter;

@@ -11,18 +11,14 @@ using State = SlurmEnd::State;
 
 constexpr std::size_t longest_quote = 600;
 
-Judgement failed(Verdict verdict, std::string message) {
-  return {JobState::failed, verdict, std::move(message)};
-}
-
-std::string in_quotes(std::string_view words) {
+std::string quoted_line(std::string_view words) {
   std::string line(trim(words));
   std::ranges::replace(line, '\n', ' ');
   return strfmt("\"{}\"", printable(clipped(line, longest_quote)));
 }
 
 std::string aside(const SlurmEnd& end) {
-  return trim(end.detail).empty() ? "" : strfmt(" ({})", in_quotes(end.detail));
+  return trim(end.detail).empty() ? "" : strfmt(" ({})", quoted_line(end.detail));
 }
 
 std::string node_of(const Job& job) {
@@ -162,7 +158,7 @@ std::string refusal_of(JobId job, JobId first, std::string_view words) {
       job == first ? "Slurm refused it"
                    : strfmt("Not submitted, since Slurm refused job {}, which asks the same", first);
   return strfmt("{}: {}.{} Submit it with other options, or if the cause has passed, run `gpuherd retry {}`.",
-                what, in_quotes(words), gloss(words), job);
+                what, quoted_line(words), gloss(words), job);
 }
 
 std::string refusal_of(SweepId sweep, std::string_view words) {
@@ -171,7 +167,7 @@ std::string refusal_of(SweepId sweep, std::string_view words) {
   return strfmt(
       "Slurm refused a trial: {}.{} Start a new sweep with other options, or if the cause has passed, run "
       "`gpuherd resume {}`.",
-      in_quotes(words), gloss(words), sweep);
+      quoted_line(words), gloss(words), sweep);
 }
 
 }  // namespace gpuherd::core

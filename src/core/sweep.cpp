@@ -10,7 +10,7 @@
 namespace gpuherd::core {
 namespace {
 
-constexpr Names<SweepState, 5> states{"running", "paused", "finished", "cancelled", "failed"};
+constexpr Names<SweepState, 5> sweep_states{"running", "paused", "finished", "cancelled", "failed"};
 
 constexpr int first_trials_watched = 5;
 constexpr int most_failures_in_a_row = 20;
@@ -79,9 +79,9 @@ std::string to_string(const SharingTally& tally) {
   return join(sentences, " ");
 }
 
-std::string_view to_string(SweepState state) { return states[state]; }
+std::string_view to_string(SweepState state) { return sweep_states[state]; }
 
-std::optional<SweepState> parse_sweep_state(std::string_view name) { return states.find(name); }
+std::optional<SweepState> parse_sweep_state(std::string_view name) { return sweep_states.find(name); }
 
 bool Sweep::affords(int number) const { return number - refunded < trials.value_or(max_trials); }
 

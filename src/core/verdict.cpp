@@ -16,10 +16,6 @@ namespace {
 /// After a failure that was not the job's own.
 constexpr int reruns = 3;
 
-Judgement failed(Verdict verdict, std::string message) {
-  return {JobState::failed, verdict, std::move(message)};
-}
-
 std::string in_quotes(std::string_view line) { return strfmt("\"{}\"", printable(line)); }
 
 std::string sentence(std::string text) {

@@ -17,6 +17,10 @@ struct Judgement {
   std::optional<Bytes> ran_out_in;
 };
 
+inline Judgement failed(Verdict verdict, std::string message) {
+  return {JobState::failed, verdict, std::move(message)};
+}
+
 /// What the cards showed of an attempt.
 struct Evidence {
   std::optional<std::string> fault;  ///< Names a card of its that failed while it ran.

@@ -39,7 +39,7 @@ class Notifier {
  private:
   struct Run {
     std::string subject;
-    std::optional<Watch> channel;
+    std::optional<FdWatch> channel;
   };
 
   void start_more();

@@ -14,7 +14,7 @@ using namespace core;
 
 constexpr std::int64_t most_waiting = 200;
 constexpr std::int64_t most_ended = 50;
-constexpr std::int64_t most_sweeps = 20;
+constexpr std::int64_t overview_sweeps = 20;
 /// Just under a second, so that whoever asks each second sees each time a new reading.
 constexpr Duration reading_lifetime = 900ms;
 /// A driver that hangs must not hold up the news of the jobs.
@@ -61,7 +61,7 @@ Task<Json> gather_overview(Call& call) {
   const Call::SweepStatuses statuses = call.sweep_statuses();
   const std::vector<store::JobRow> ended = co_await call.read([&](store::Store& store) {
     overview["revision"] = store.revision();
-    overview["sweeps"] = call.stored_views(store, store.recent_sweeps(most_sweeps), statuses);
+    overview["sweeps"] = call.stored_views(store, store.recent_sweeps(overview_sweeps), statuses);
     return store.ended_rows({.limit = most_ended});
   });
 

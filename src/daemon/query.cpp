@@ -5,11 +5,6 @@
 #include "base/text.hpp"
 
 namespace gpuherd::daemon {
-namespace {
-
-std::string shown(std::string_view text) { return printable(clipped(text, 40)); }
-
-}  // namespace
 
 Query::Query(const Call& call, std::initializer_list<std::string_view> known) : fields_(call.query) {
   for (const auto& [key, value] : fields_) {

@@ -10,7 +10,7 @@
 namespace gpuherd::daemon {
 namespace {
 
-constexpr Duration git_patience = 30s;
+constexpr Duration listing_patience = 30s;
 
 /// The day, and enough chance that no name comes twice.
 std::string new_name() {
@@ -34,7 +34,7 @@ Task<bool> Snapshots::Hold::freeze(std::shared_ptr<const core::Context>& context
   snapshots_.in_hand_.insert(place_);
   Result<core::Context> frozen = co_await snapshots_.copying_.run([&] {
     return code::freeze(*context, commands, place_,
-                        code::Git(*context, git_patience, snapshots_.stop_.get_token()));
+                        code::Git(*context, listing_patience, snapshots_.stop_.get_token()));
   });
   if (!frozen) throw Refusal{Error{frozen.error().kind, "--snapshot: " + frozen.error().message}};
   context = context_ = std::make_shared<const core::Context>(*std::move(frozen));

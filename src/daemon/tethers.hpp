@@ -22,7 +22,7 @@ class Tethers {
 
   Loop& loop_;
   std::function<void(core::Event)> sink_;
-  std::map<core::JobId, Watch> tethers_;
+  std::map<core::JobId, FdWatch> tethers_;
 };
 
 }  // namespace gpuherd::daemon

@@ -17,7 +17,7 @@ using namespace core;
 
 /// For a tuner to save its checkpoint.
 constexpr Duration time_to_exit = 5s;
-constexpr Duration kill_grace = 1s;
+constexpr Duration tuner_grace = 1s;
 
 }  // namespace
 
@@ -42,7 +42,7 @@ Status TunerHosts::launch(const Sweep& sweep) {
                       .environment = context.environment,
                       .folder = context.working_folder(),
                       .umask = static_cast<mode_t>(context.umask),
-                      .kill_grace = kill_grace};
+                      .kill_grace = tuner_grace};
   // It was given no card.
   keeper::Environment(order.environment).set("CUDA_VISIBLE_DEVICES", "");
 

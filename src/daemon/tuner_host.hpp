@@ -31,7 +31,7 @@ class TunerHosts {
     explicit Host(Loop& loop) : deadline(loop) {}
 
     std::optional<core::SweepId> sweep;  ///< Until it is released.
-    std::optional<Watch> channel;
+    std::optional<FdWatch> channel;
     Timer deadline;
   };
 

@@ -76,7 +76,7 @@ class LocalExecutor final : public Executor {
   std::string container_engine_;
   ledger::Party* party_;
   keeper::Spawner spawner_;
-  std::optional<Watch> bell_;
+  std::optional<FdWatch> bell_;
   Timer poll_;
   Instant poll_at_;
   std::map<keeper::AttemptKey, Followed> followed_;

@@ -163,8 +163,8 @@ class Sampler::State {
   std::vector<Identity> identities_;
 
   pid_t pid_ = 0;
-  std::optional<Watch> exit_;     // While the child exists.
-  std::optional<Watch> channel_;  // While it is trusted.
+  std::optional<FdWatch> exit_;     // While the child exists.
+  std::optional<FdWatch> channel_;  // While it is trusted.
   std::string received_;
   std::optional<std::string> offence_;
 };

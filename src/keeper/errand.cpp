@@ -21,13 +21,13 @@
 namespace gpuherd::keeper {
 namespace {
 
-constexpr std::size_t max_order_bytes = std::size_t{16} << 20;
+constexpr std::size_t max_errand_bytes = std::size_t{16} << 20;
 constexpr std::size_t max_report_bytes = 4096;
 constexpr std::size_t kept_output_bytes = 300;
 /// Nothing tells a parent that a child has left its group, so it looks this often.
-constexpr Duration look_interval = 100ms;
+constexpr Duration listen_interval = 100ms;
 /// What outlasts SIGKILL for this long is stuck in the kernel, and is left there.
-constexpr Duration kill_patience = 2s;
+constexpr Duration end_patience = 2s;
 
 /// Unlike a pipe, it never makes its writer wait for a reader.
 Result<Fd> file_holding(std::string_view content) {
@@ -38,9 +38,9 @@ Result<Fd> file_holding(std::string_view content) {
   return file;
 }
 
-class Supervisor {
+class Minder {
  public:
-  Supervisor(pid_t command, Fd output, Fd signals)
+  Minder(pid_t command, Fd output, Fd signals)
       : command_(command), output_(std::move(output)), signals_(std::move(signals)) {}
 
   Status see_through(Duration limit, Duration grace) {
@@ -51,7 +51,7 @@ class Supervisor {
         return complaint(told_to_stop_ ? "it was ended, since the daemon stopped"
                                        : "it was ended at its time limit of " + duration_text(limit));
       }
-      listen(std::min(deadline, steady_now() + look_interval));
+      listen(std::min(deadline, steady_now() + listen_interval));
     }
     listen(steady_now());
     const int status = status_.value_or(0);
@@ -84,7 +84,7 @@ class Supervisor {
 
   void end_all(Duration grace) {
     Ending ending(list_descendants, grace);
-    const Instant deadline = steady_now() + grace + kill_patience;
+    const Instant deadline = steady_now() + grace + end_patience;
     while (reap(-1) && steady_now() < deadline) listen(std::min(deadline, ending.press(steady_now())));
   }
 
@@ -110,14 +110,15 @@ Status supervise() {
 
   const Message message = GPUHERD_TRY(receive_message(role_channel, max_report_bytes));
   if (message.fds.size() != 2) return failure("its supervisor was given no order");
-  const Order order = GPUHERD_TRY(decode_order(GPUHERD_TRY(read_all(message.fds[0].get(), max_order_bytes))));
+  const Order order =
+      GPUHERD_TRY(decode_order(GPUHERD_TRY(read_all(message.fds[0].get(), max_errand_bytes))));
   Pipe output = GPUHERD_TRY(make_pipe());
   const auto launched =
       launch(order, {{message.fds[1].get(), output.write.get(), output.write.get()}}, std::nullopt);
   output.write.reset();
   if (const auto* refused = std::get_if<NotStarted>(&launched)) return failure("{}", refused->message);
   if (const auto* aborted = std::get_if<Aborted>(&launched)) return failure("{}", aborted->message);
-  return Supervisor(std::get<pid_t>(launched), std::move(output.read), std::move(signals))
+  return Minder(std::get<pid_t>(launched), std::move(output.read), std::move(signals))
       .see_through(order.time_limit.value_or(max_duration), order.kill_grace);
 }
 

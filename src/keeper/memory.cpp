@@ -18,7 +18,7 @@ std::string read_table(const std::string& path) {
 }
 
 /// What follows `key` on the line that starts with it.
-std::optional<std::string_view> value_in(std::string_view table, std::string_view key) {
+std::optional<std::string_view> table_value(std::string_view table, std::string_view key) {
   for (const std::string_view line : split(table, '\n')) {
     if (line.starts_with(key)) return trim(line.substr(key.size()));
   }
@@ -26,7 +26,7 @@ std::optional<std::string_view> value_in(std::string_view table, std::string_vie
 }
 
 std::optional<std::int64_t> number_in(std::string_view table, std::string_view key) {
-  const std::string_view value = value_in(table, key).value_or("");
+  const std::string_view value = table_value(table, key).value_or("");
   return parse_integer(value.substr(0, value.find(' ')));
 }
 
@@ -50,7 +50,8 @@ std::optional<Bytes> share_of(pid_t pid) {
 
 std::string oom_counter_path() {
   const std::string cgroups = read_table("/proc/self/cgroup");
-  const std::string events = strfmt("/sys/fs/cgroup{}/memory.events", value_in(cgroups, "0::").value_or(""));
+  const std::string events =
+      strfmt("/sys/fs/cgroup{}/memory.events", table_value(cgroups, "0::").value_or(""));
   return ::access(events.c_str(), R_OK) == 0 ? events : machine_oom_counter;
 }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/digest.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "keeper/file_search.hpp"
 
@@ -17,12 +18,7 @@ constexpr std::size_t max_notes = 5;
 constexpr std::size_t most_files_listed = 4;
 constexpr std::size_t max_shown_path_bytes = 300;
 
-std::string shown(std::string_view path) { return printable(clipped(path, max_shown_path_bytes)); }
-
-bool is_folder(const std::string& path) {
-  std::error_code unreadable;
-  return std::filesystem::is_directory(path, unreadable);
-}
+std::string shown_path(std::string_view path) { return printable(clipped(path, max_shown_path_bytes)); }
 
 }  // namespace
 
@@ -126,12 +122,12 @@ std::string MetricFiles::name_of(const FollowedFile& file) const {
     const auto same = static_cast<std::size_t>(std::ranges::mismatch(path, pattern).in1 - path.begin());
     start = std::max(start, path.rfind('/', same) + 1);
   }
-  return shown(path.substr(start));
+  return shown_path(path.substr(start));
 }
 
 std::string MetricFiles::findings() const {
   std::vector<std::string> patterns;
-  for (const std::string& pattern : patterns_) patterns.push_back(shown(pattern));
+  for (const std::string& pattern : patterns_) patterns.push_back(shown_path(pattern));
   if (files_.empty()) {
     return strfmt(
         "No metric file matched {}.{}", listed(patterns, "or"),

@@ -23,14 +23,11 @@ constexpr std::size_t max_shown_bytes = 500;
 /// The kernel reads no more of a `#!` line.
 constexpr std::size_t max_shebang_bytes = 256;
 
-std::string shown(std::string_view word) { return printable(shell_quote(clipped(word, max_shown_bytes))); }
+std::string shown_word(std::string_view word) {
+  return printable(shell_quote(clipped(word, max_shown_bytes)));
+}
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
-
-bool is_folder(const std::string& path) {
-  struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
-}
 
 std::string as_job_sees(const Order& order, const std::string& path) {
   return path.starts_with('/') ? path : order.folder + '/' + path;
@@ -81,13 +78,13 @@ std::string why_not_found(const Order& order) {
   const bool is_path = name.find('/') != std::string::npos;
   const std::string fact = !is_path                ? "no such command in the job's PATH"
                            : name.starts_with('/') ? "no such file"
-                                                   : "no such file in " + shown(order.folder);
+                                                   : "no such file in " + shown_word(order.folder);
   if (!is_path && exists(as_job_sees(order, name))) {
-    return strfmt("{}; for the one in its folder, write {}", fact, shown("./" + name));
+    return strfmt("{}; for the one in its folder, write {}", fact, shown_word("./" + name));
   }
   if (is_assignment(name) && order.command.size() > 1) {
     return strfmt("{}; no shell reads the command, so to set a variable start it with `env {}`", fact,
-                  shown(name));
+                  shown_word(name));
   }
   if (name.find(' ') != std::string::npos) {
     return fact + "; no shell reads the command, so give each word on its own or use sh -c";
@@ -110,7 +107,7 @@ std::string why_refused(const std::string& path, int code) {
   }
   if (interpreter.ends_with('\r'))
     return "it has Windows line endings, which spoil its #! line; convert them";
-  return strfmt("its interpreter {} {}; mend its #! line", shown(interpreter),
+  return strfmt("its interpreter {} {}; mend its #! line", shown_word(interpreter),
                 code == ENOENT ? "is not there" : "is not executable");
 }
 
@@ -130,16 +127,16 @@ std::optional<NotStarted> check_command(const Order& order) {
 }
 
 NotStarted explain_folder_failure(const Order& order, int code) {
-  return {system_failure("cannot enter the job's folder " + shown(order.folder), code).message,
+  return {system_failure("cannot enter the job's folder " + shown_word(order.folder), code).message,
           code == ENOENT ? missing : unusable};
 }
 
 NotStarted explain_exec_failure(const Order& order, int code) {
   const std::optional<std::string> program = find_program(order);
   if (!program) {
-    return {strfmt("cannot run {}: {}", shown(order.command.front()), why_not_found(order)), missing};
+    return {strfmt("cannot run {}: {}", shown_word(order.command.front()), why_not_found(order)), missing};
   }
-  const std::string tried = "cannot run " + shown(*program);
+  const std::string tried = "cannot run " + shown_word(*program);
   const std::string reason = why_refused(as_job_sees(order, *program), code);
   return {reason.empty() ? system_failure(tried, code).message : tried + ": " + reason, unusable};
 }

@@ -85,12 +85,14 @@ Order probe_like(const Order& job) {
   return probe;
 }
 
-std::string shown(const std::vector<std::string>& uuids) { return uuids.empty() ? "no card" : listed(uuids); }
+std::string cards_or_none(const std::vector<std::string>& uuids) {
+  return uuids.empty() ? "no card" : listed(uuids);
+}
 
 std::string fault_under_cap(const Sighting& sighting, const std::string& uuid, const std::string& file) {
   const std::string as_sighted = uuid.starts_with("MIG-") ? "GPU" + uuid.substr(3) : uuid;
   if (sighting.cuda_uuids != std::vector{as_sighted})
-    return strfmt("CUDA shows {} where NVML has {}", shown(sighting.cuda_uuids), uuid);
+    return strfmt("CUDA shows {} where NVML has {}", cards_or_none(sighting.cuda_uuids), uuid);
   const std::optional<CapRecord> record = read_cap_record(file);
   if (!record || record->peak < gpu::small_allocation) return "the cap did not see the probe's allocation";
   const bool refused =
@@ -167,7 +169,8 @@ std::string fault_behind_fence(const Sighting& sighting, const std::string& uuid
   }
   for (const auto& [library, uuids] : {std::pair("CUDA", sighting.cuda_uuids), {"NVML", counted}}) {
     if (uuids != expected)
-      return strfmt("behind the fence, {} shows {} instead of {}", library, shown(uuids), shown(expected));
+      return strfmt("behind the fence, {} shows {} instead of {}", library, cards_or_none(uuids),
+                    cards_or_none(expected));
   }
   return "";
 }

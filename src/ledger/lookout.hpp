@@ -24,7 +24,7 @@ class Lookout {
   Loop& loop_;
   const Party& party_;
   Loop::Callback on_change_;
-  std::optional<Watch> events_;
+  std::optional<FdWatch> events_;
   int watched_ = -1;
   Timer call_;
   Instant last_call_;

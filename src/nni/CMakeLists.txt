@@ -1,1 +1,1 @@
-gpuherd_folder(USES api formats python LINKS Boost::headers static::sqlite)
+gpuherd_folder(APART websocket.cpp USES api formats python LINKS Boost::headers static::sqlite)

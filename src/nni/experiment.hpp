@@ -57,7 +57,7 @@ class Experiment {
   api::Client client_;
   std::optional<Record> record_;
   std::optional<ScriptTuner> tuner_;
-  std::optional<Watch> stream_;
+  std::optional<FdWatch> stream_;
   TunerEvents events_{""};
   Timer retry_;
   bool is_live_ = false;

@@ -79,7 +79,7 @@ Status manage(std::span<char*> words) {
   Experiment experiment(loop, launch, GPUHERD_TRY(api::Client::open()));
   std::list<HttpServer> servers;
   Timer end(loop);
-  std::optional<Watch> parent;
+  std::optional<FdWatch> parent;
   const Loop::Callback leave = [&] {
     servers.clear();
     end.after(experiment.script_tuner() != nullptr ? farewell : 0s, [&] { loop.stop(); });

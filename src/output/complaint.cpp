@@ -16,8 +16,6 @@ namespace {
 using namespace std::string_view_literals;
 using Kind = Complaint::Kind;
 
-constexpr std::size_t npos = std::string_view::npos;
-
 /// Each holds "memory" or "alloc" in some case, on which `last_gpu_oom` relies.
 constexpr std::array gpu_phrases{
     "CUDA out of memory"sv,                        // PyTorch
@@ -112,7 +110,7 @@ std::size_t find_clue(std::string_view text, std::size_t from) {
   for (; from + clue_bytes <= text.size(); ++from) {
     if (starts_clue(text.data() + from) != 0) return from;
   }
-  return npos;
+  return std::string_view::npos;
 }
 
 /// The line of `lines` that holds the byte `at`, or that it ends.
@@ -144,7 +142,7 @@ std::optional<Complaint> last_complaint(std::string_view lines) {
 
 std::string_view last_gpu_oom(std::string_view lines) {
   std::string_view last;
-  for (std::size_t at = find_clue(lines, 0); at != npos;) {
+  for (std::size_t at = find_clue(lines, 0); at != std::string_view::npos;) {
     const std::string_view line = line_at(lines, at);
     const auto start = static_cast<std::size_t>(line.data() - lines.data());
     if (complaint_kind(line, start == 0 ? "" : line_at(lines, start - 1)) == Kind::gpu_memory) last = line;

@@ -12,7 +12,7 @@ namespace gpuherd::output {
 namespace {
 
 /// Larger counts are ignored, and sums stop rising far above it, so that none can overflow.
-constexpr std::int64_t max_count = std::int64_t{1} << 48;
+constexpr std::int64_t max_tally = std::int64_t{1} << 48;
 constexpr std::int64_t max_steps = std::int64_t{1} << 60;
 
 /// What stays the same in a description from frame to frame: its first word, but for `Epoch`.
@@ -37,11 +37,11 @@ bool about_equal(std::optional<std::int64_t> a, std::optional<std::int64_t> b) {
   return a && b ? 20 * (std::max(*a, *b) - std::min(*a, *b)) <= *a : a == b;
 }
 
-bool in_range(std::int64_t count) { return count >= 0 && count <= max_count; }
+bool in_range(std::int64_t count) { return count >= 0 && count <= max_tally; }
 
 std::optional<std::int64_t> whole_step(const Report& report) {
   const double step = report.step.value_or(-1);
-  if (step < 0 || step > static_cast<double>(max_count) || step != std::trunc(step)) return std::nullopt;
+  if (step < 0 || step > static_cast<double>(max_tally) || step != std::trunc(step)) return std::nullopt;
   return static_cast<std::int64_t>(step);
 }
 

@@ -1,4 +1,4 @@
-gpuherd_folder(USES base)
+gpuherd_folder(APART ${CMAKE_CURRENT_BINARY_DIR}/files.cpp USES base)
 
 set(package ${PROJECT_SOURCE_DIR}/python/gpuherd)
 file(GLOB_RECURSE files CONFIGURE_DEPENDS ${package}/*.py)

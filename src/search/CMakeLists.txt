@@ -5,7 +5,6 @@ set_source_files_properties(quasi_random.cpp PROPERTIES COMPILE_FLAGS -I${Boost_
 set_source_files_properties(gp_algebra.cpp PROPERTIES COMPILE_FLAGS
                             "-isystem $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>")
 
-# Unoptimised, the Gaussian process is too slow to test. The precompiled header suits only one level.
+# Unoptimised, the Gaussian process is too slow to test.
 file(GLOB numeric_sources CONFIGURE_DEPENDS gp_*.cpp)
-set_source_files_properties(${numeric_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1>
-                                                          SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(${numeric_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1>)

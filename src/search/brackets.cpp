@@ -16,26 +16,26 @@
 namespace gpuherd::search {
 namespace {
 
-struct Place {
+struct Seat {
   int bracket = 0;
   int rung = 0;
   std::optional<int> from;  ///< The trial that was promoted to it.
 };
 
-std::string memo_of(const Place& place) {
+std::string memo_of(const Seat& place) {
   const std::string memo = with_note(with_note({}, "bracket", place.bracket), "rung", place.rung);
   return place.from ? with_note(memo, "from", *place.from) : memo;
 }
 
-std::optional<Place> place_in(std::string_view memo, const Ladder& ladder) {
+std::optional<Seat> place_in(std::string_view memo, const Ladder& ladder) {
   const std::optional<int> bracket = note_in(memo, "bracket");
   const std::optional<int> rung = note_in(memo, "rung");
   if (!bracket || !rung || *rung >= ladder.rungs(*bracket)) return std::nullopt;
-  return Place{*bracket, *rung, note_in(memo, "from")};
+  return Seat{*bracket, *rung, note_in(memo, "from")};
 }
 
-struct Trial {
-  Place place;
+struct Entrant {
+  Seat place;
   Pick pick;  ///< One without a text is from another space, and cannot be promoted.
   std::optional<Feedback> feedback;
 };
@@ -82,7 +82,7 @@ class Brackets final : public Layer {
   }
 
   void on_recall(int number, const Proposal& proposal) override {
-    const std::optional<Place> place = place_in(proposal.memo, ladder_);
+    const std::optional<Seat> place = place_in(proposal.memo, ladder_);
     const std::optional<Pick> pick =
         points_.recall(number, without_members(proposal.params, std::span(&options_.parameter, 1)));
     if (pick) models_.add(number, pick->point, level_in(proposal.params), !place || place->rung == 0);
@@ -93,7 +93,7 @@ class Brackets final : public Layer {
     models_.tell(number, feedback);
     const auto known = trials_.find(number);
     if (known == trials_.end()) return;
-    Trial& trial = known->second;
+    Entrant& trial = known->second;
     if (!trial.feedback) --rung_at(trial.place).running;
     trial.feedback = feedback;
     stirred_.insert(trial.place.bracket);
@@ -132,7 +132,7 @@ class Brackets final : public Layer {
     std::vector<int> numbers;
     std::vector<const Feedback*> results;
     for (const int number : rung.trials) {
-      const Trial& trial = trials_.at(number);
+      const Entrant& trial = trials_.at(number);
       if (trial.pick.text.empty() || !has_result(*trial.feedback)) continue;
       numbers.push_back(number);
       results.push_back(&*trial.feedback);
@@ -143,7 +143,7 @@ class Brackets final : public Layer {
     return std::nullopt;
   }
 
-  Proposal start(int number, const Place& place, Pick pick) {
+  Proposal start(int number, const Seat& place, Pick pick) {
     const int level = ladder_.first_level(place.bracket) + place.rung;
     Proposal proposal{with_budget(pick.text, level), memo_of(place)};
     models_.add(number, pick.point, level, place.rung == 0);
@@ -151,16 +151,16 @@ class Brackets final : public Layer {
     return proposal;
   }
 
-  void enter(int number, const Place& place, Pick pick) {
+  void enter(int number, const Seat& place, Pick pick) {
     brackets_.try_emplace(place.bracket, static_cast<std::size_t>(ladder_.rungs(place.bracket)));
     Rung& rung = rung_at(place);
     rung.trials.insert(number);
     if (place.from) rung.promoted.insert(*place.from);
     ++rung.running;
-    trials_.emplace(number, Trial{place, std::move(pick)});
+    trials_.emplace(number, Entrant{place, std::move(pick)});
   }
 
-  Rung& rung_at(const Place& place) {
+  Rung& rung_at(const Seat& place) {
     return brackets_.at(place.bracket)[static_cast<std::size_t>(place.rung)];
   }
 
@@ -181,7 +181,7 @@ class Brackets final : public Layer {
   Ladder ladder_;
   Points points_;
   LevelModels models_;
-  std::unordered_map<int, Trial> trials_;  ///< Those that are in a bracket.
+  std::unordered_map<int, Entrant> trials_;  ///< Those that are in a bracket.
   std::map<int, Bracket> brackets_;
   std::set<int> stirred_;  ///< The brackets that may have a promotion due, since a trial of theirs ended.
 };

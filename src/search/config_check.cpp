@@ -15,8 +15,6 @@ constexpr double max_gp_option = 1e100;
 constexpr std::size_t max_name_bytes = 200;
 constexpr std::size_t max_folder_bytes = 4'000;
 
-std::string shown(std::string_view text) { return printable(clipped(text, 60)); }
-
 Status check_within(std::string_view what, double value, double low, double high) {
   if (value >= low && value <= high) return {};
   return bad_input("{} cannot be {:.15g}; give {:.15g} to {:.15g}", what, value, low, high);

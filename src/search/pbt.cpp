@@ -18,13 +18,13 @@ namespace {
 /// After this many perturbed points that cannot fit, a member takes the parameters as they are.
 constexpr int max_perturbations = 32;
 
-struct Place {
+struct Slot {
   int generation = 0;
   int member = 0;
 };
 
-struct Trial {
-  Place place;
+struct Individual {
+  Slot place;
   std::optional<Point> point;  ///< Nothing if it is outside the space.
   std::string checkpoint;      ///< Where it saves.
   std::optional<Feedback> feedback;
@@ -35,17 +35,17 @@ struct Trial {
   }
 };
 
-using Generation = std::map<int, const Trial*>;  ///< By member.
+using Generation = std::map<int, const Individual*>;  ///< By member.
 
-std::vector<const Trial*> ranked_survivors(const Generation& generation) {
-  std::vector<const Trial*> survivors;
+std::vector<const Individual*> ranked_survivors(const Generation& generation) {
+  std::vector<const Individual*> survivors;
   std::vector<const Feedback*> results;
   for (const auto& [member, trial] : generation) {
     if (!trial->survived()) continue;
     survivors.push_back(trial);
     results.push_back(&*trial->feedback);
   }
-  std::vector<const Trial*> ranked;
+  std::vector<const Individual*> ranked;
   for (const std::size_t at : best_first(results)) ranked.push_back(survivors[at]);
   return ranked;
 }
@@ -61,12 +61,12 @@ class Pbt final : public Layer {
 
  private:
   Answer on_ask(int number) override {
-    const Place place = next_place();
+    const Slot place = next_place();
     if (!generations_.contains(place.generation) && any_running()) return NotYet{};
     Random random(seed_, number);
     // If a whole generation was lost, the checkpoints of an earlier one are still there.
     for (auto earlier = generations_.lower_bound(place.generation); earlier != generations_.begin();) {
-      const std::vector<const Trial*> survivors = ranked_survivors((--earlier)->second);
+      const std::vector<const Individual*> survivors = ranked_survivors((--earlier)->second);
       if (!survivors.empty()) return descend(number, place, survivors, random);
     }
     return found(number, place, random);
@@ -77,7 +77,7 @@ class Pbt final : public Layer {
     const std::optional<int> generation = note_in(proposal.memo, "generation");
     const std::optional<int> member = note_in(proposal.memo, "member");
     if (!generation || !member) return;
-    Trial trial{{*generation, *member}};
+    Individual trial{{*generation, *member}};
     if (pick) trial.point = std::move(pick->point);
     const Result<Json> params = parse_json(proposal.params);
     const Json saved =
@@ -90,15 +90,15 @@ class Pbt final : public Layer {
     if (const auto known = trials_.find(number); known != trials_.end()) known->second.feedback = feedback;
   }
 
-  [[nodiscard]] Place next_place() const {
+  [[nodiscard]] Slot next_place() const {
     if (generations_.empty()) return {};
     const auto& [generation, members] = *generations_.rbegin();
     const int member = members.rbegin()->first + 1;
-    return member < options_.population ? Place{generation, member} : Place{generation + 1, 0};
+    return member < options_.population ? Slot{generation, member} : Slot{generation + 1, 0};
   }
 
   /// A member that starts from nothing. It loads from its own empty folder.
-  Answer found(int number, Place place, Random& random) {
+  Answer found(int number, Slot place, Random& random) {
     const std::string own = checkpoint_of(place);
     std::variant<Pick, Exhausted> drawn = points_.draw(number, random, nullptr, veto_at(place, own));
     if (auto* pick = std::get_if<Pick>(&drawn)) return start(number, place, std::move(*pick), own);
@@ -114,17 +114,17 @@ class Pbt final : public Layer {
     return start(number, place, points_.take(*sound[random.index(sound.size())]), own);
   }
 
-  Proposal descend(int number, Place place, const std::vector<const Trial*>& survivors, Random& random) {
+  Proposal descend(int number, Slot place, const std::vector<const Individual*>& survivors, Random& random) {
     const auto population = static_cast<std::size_t>(options_.population);
     const auto replaced =
         static_cast<std::size_t>(std::ceil(options_.replaced_share * options_.population - 1e-9));
     const std::size_t top = std::clamp<std::size_t>(replaced, 1, survivors.size());
     const std::size_t kept = std::clamp(population - replaced, top, survivors.size());
-    for (const Trial* own : std::span(survivors).first(kept)) {
+    for (const Individual* own : std::span(survivors).first(kept)) {
       if (own->place.member != place.member) continue;
       return start(number, place, points_.take(*own->point), own->checkpoint);
     }
-    const Trial& parent = *survivors[random.index(top)];
+    const Individual& parent = *survivors[random.index(top)];
     const Veto cannot_fit = veto_at(place, parent.checkpoint);
     for (int attempt = 0; attempt < max_perturbations; ++attempt) {
       Point point = perturbed(*parent.point, random);
@@ -146,30 +146,30 @@ class Pbt final : public Layer {
     return point;
   }
 
-  Proposal start(int number, Place place, Pick pick, const std::string& load) {
+  Proposal start(int number, Slot place, Pick pick, const std::string& load) {
     Proposal proposal{with_folders(pick.text, place, load),
                       with_note(with_note({}, "generation", place.generation), "member", place.member)};
     enter(number, {place, std::move(pick.point), checkpoint_of(place)});
     return proposal;
   }
 
-  void enter(int number, Trial trial) {
-    const Place place = trial.place;
+  void enter(int number, Individual trial) {
+    const Slot place = trial.place;
     generations_[place.generation][place.member] = &trials_.emplace(number, std::move(trial)).first->second;
   }
 
-  [[nodiscard]] std::string checkpoint_of(Place place) const {
+  [[nodiscard]] std::string checkpoint_of(Slot place) const {
     const std::string& folder = options_.folder;
     return strfmt("{}{}{}/{}", folder, folder.empty() || folder.ends_with('/') ? "" : "/", place.member,
                   place.generation);
   }
 
-  [[nodiscard]] std::string with_folders(std::string_view text, Place place, const std::string& load) const {
+  [[nodiscard]] std::string with_folders(std::string_view text, Slot place, const std::string& load) const {
     return with_member(with_member(text, load_folder_name, json_text(load)), save_folder_name,
                        json_text(checkpoint_of(place)));
   }
 
-  [[nodiscard]] Veto veto_at(Place place, const std::string& load) const {
+  [[nodiscard]] Veto veto_at(Slot place, const std::string& load) const {
     return [this, place, load](std::string_view text) {
       return cannot_fit_ && cannot_fit_(with_folders(text, place, load));
     };
@@ -180,7 +180,7 @@ class Pbt final : public Layer {
   std::vector<std::string> added_names_;
   Veto cannot_fit_;
   Points points_;
-  std::unordered_map<int, Trial> trials_;  ///< Those that are in a generation.
+  std::unordered_map<int, Individual> trials_;  ///< Those that are in a generation.
   std::map<int, Generation> generations_;
 };
 

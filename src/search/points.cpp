@@ -27,7 +27,7 @@ constexpr int max_completions = 16;
 constexpr std::uint64_t listed_stream = max_seed + 1;
 constexpr std::uint64_t recalled_stream = 2 * (max_seed + 1);
 
-std::size_t digest_of(const std::string& text) { return std::hash<std::string>()(text); }
+std::size_t fingerprint_of(const std::string& text) { return std::hash<std::string>()(text); }
 
 bool is_vetoed(const Veto& cannot_fit, const std::string& text) { return cannot_fit && cannot_fit(text); }
 
@@ -38,7 +38,7 @@ std::deque<Point> listed_points(const Config& config, const Layout& layout) {
     Random random(config.seed + listed_stream, index++);
     for (int draw = 0; draw < max_completions; ++draw) {
       std::optional<Point> point = layout.likeness_of(given, random);
-      if (!point || !seen.insert(digest_of(layout.text_of(*point))).second) continue;
+      if (!point || !seen.insert(fingerprint_of(layout.text_of(*point))).second) continue;
       points.push_back(std::move(*point));
       break;
     }
@@ -134,10 +134,10 @@ std::optional<Pick> Points::from_chance(Random& random, const Veto& cannot_fit, 
   for (int stale = 0; stale < max_stale_draws && vetoed.size() < max_vetoes_;) {
     Point point = random_point(layout_, random);
     std::string text = layout_.text_of(point);
-    if (tried_.contains(text) || (!vetoed.empty() && vetoed.contains(digest_of(text)))) {
+    if (tried_.contains(text) || (!vetoed.empty() && vetoed.contains(fingerprint_of(text)))) {
       ++stale;
     } else if (is_vetoed(cannot_fit, text)) {
-      vetoed.insert(digest_of(text));
+      vetoed.insert(fingerprint_of(text));
     } else {
       return take(std::move(point), std::move(text));
     }
@@ -166,9 +166,9 @@ std::variant<Pick, Exhausted> Points::from_grid(const Veto& cannot_fit) {
     std::optional<Point> point = grid_.next();
     if (!point) return Exhausted{skipped()};
     std::string text = layout_.text_of(*point);
-    if (tried_.contains(text) || ever_skipped_.contains(digest_of(text))) continue;
+    if (tried_.contains(text) || ever_skipped_.contains(fingerprint_of(text))) continue;
     if (!is_vetoed(cannot_fit, text)) return take(std::move(*point), std::move(text));
-    ever_skipped_.insert(digest_of(text));
+    ever_skipped_.insert(fingerprint_of(text));
     skipped_.push_back(std::move(*point));
   }
   return Exhausted{skipped(), skipped_.empty()};

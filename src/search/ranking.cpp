@@ -7,10 +7,10 @@
 namespace gpuherd::search {
 namespace {
 
-enum class Tier { complete, pruned, violating };
+enum class Band { complete, pruned, violating };
 
 struct Standing {
-  Tier tier = Tier::complete;
+  Band tier = Band::complete;
   double first = 0;
   double second = 0;
   std::size_t index = 0;
@@ -22,11 +22,11 @@ Standing standing_of(const Feedback& result, std::size_t index) {
   if (result.violates()) {
     double excess = 0;
     for (const double violation : result.violations) excess += std::max(violation, 0.0);
-    return {Tier::violating, excess, 0, index};
+    return {Band::violating, excess, 0, index};
   }
   if (result.kind == Feedback::Kind::pruned)
-    return {Tier::pruned, -result.last_step, result.last_loss, index};
-  return {Tier::complete, result.losses.front(), 0, index};
+    return {Band::pruned, -result.last_step, result.last_loss, index};
+  return {Band::complete, result.losses.front(), 0, index};
 }
 
 /// Objectives have unrelated units, so each trial stands by its worst rank, and then by their sum.
@@ -34,7 +34,7 @@ void blend_objectives(std::span<const Feedback* const> results, std::vector<Stan
                       Random* random) {
   std::vector<std::size_t> complete;
   for (const Standing& standing : standings) {
-    if (standing.tier == Tier::complete) complete.push_back(standing.index);
+    if (standing.tier == Band::complete) complete.push_back(standing.index);
   }
   if (complete.empty()) return;
   std::size_t objectives = results[complete.front()]->losses.size();

@@ -6,7 +6,6 @@ target_include_directories(gpuherd_test_headers INTERFACE ${CMAKE_CURRENT_SOURCE
 target_link_libraries(gpuherd_test_headers INTERFACE gpuherd_headers GTest::gmock_main rapidcheck)
 # Optimising test code would triple its build time.
 target_compile_options(gpuherd_test_headers INTERFACE -O0)
-gpuherd_precompile(gpuherd_test_precompiled gpuherd_test_headers ${GPUHERD_COMMON_HEADERS} <gmock/gmock.h>)
 
 add_custom_target(unit_tests)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp)

@@ -42,7 +42,7 @@ class SlurmCall {
   bool outlives_us_ = false;
   Fd output_;
   Fd errors_;
-  std::optional<Watch> exit_;
+  std::optional<FdWatch> exit_;
   Done done_;
 };
 

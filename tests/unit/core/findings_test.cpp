@@ -13,7 +13,7 @@ using testing::StartsWith;
 using Jobs = std::vector<JobId>;
 using enum JobState;
 
-const Options automatic{{"vram", "auto"}};
+const Options auto_vram{{"vram", "auto"}};
 
 Outcome complaining(Complaint::Kind kind, const std::string& line, int code = 1) {
   return {.how = Exit{.code = code},
@@ -43,8 +43,8 @@ class Watched : public testing::Test {
 
   /// An `auto` job that is expected to take a little over 4 GiB, and holds that.
   JobId start_with_estimate() {
-    world.exit(start(automatic, 4_GiB));
-    return start(automatic, 4_GiB);
+    world.exit(start(auto_vram, 4_GiB));
+    return start(auto_vram, 4_GiB);
   }
 
   /// "verdict: message", of its latest attempt that has one.
@@ -182,7 +182,7 @@ TEST_F(WatchedOnTwoCards, OutOfMemoryOnASmallCardMovesToALargerOne) {
 }
 
 TEST_F(Watched, ACrowdedOutTrialCostsItsSweepNothing) {
-  const SweepId sweep = world.submit(sweep_with(1, automatic));
+  const SweepId sweep = world.submit(sweep_with(1, auto_vram));
   world.card(0).processes = {stranger(42, 5_GiB)};
   world.end(JobId{1}, out_of_memory);
   world.card(0).processes->clear();
@@ -338,7 +338,7 @@ TEST_F(Watched, WhereNoProcessIsListedNoJobIsAccused) {
 
 TEST_F(Watched, WhereNoProcessIsListedAJobAloneIsMeasuredByTheCardsRise) {
   world.card(0).processes.reset();
-  world.exit(start(automatic, 4_GiB));
+  world.exit(start(auto_vram, 4_GiB));
   EXPECT_EQ(world.remembered<Footprint>().at(0).vram, 4_GiB);
 }
 

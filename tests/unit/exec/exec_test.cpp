@@ -24,7 +24,7 @@ using testing::HasSubstr;
 using Entries = std::vector<keeper::Entry>;
 using Strings = std::vector<std::string>;
 
-constexpr keeper::Started started{Time(1s), 77};
+const keeper::Started started{Time(1s), 77};
 
 History history_of(const Entries& entries) {
   History history({.name = "acc", .maximize = true});

@@ -24,7 +24,7 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 std::string telling(std::string_view output) { return scanned(output).telling_line(); }
 
-std::string traceback(std::string_view exception) {
+std::string traceback_of(std::string_view exception) {
   return strfmt("Traceback (most recent call last):\n  File \"t.py\", line 2, in f\n    fail()\n{}\n",
                 exception);
 }
@@ -33,20 +33,20 @@ TEST(TellingLine, IsThePythonExceptionDespiteLaterNoise) {
   const std::string noise =
       "For debugging consider passing CUDA_LAUNCH_BLOCKING=1\n"
       "Exception ignored in: <function Pool.__del__>\n" +
-      traceback("OSError: [Errno 9] Bad file descriptor") +
+      traceback_of("OSError: [Errno 9] Bad file descriptor") +
       "tracker.py:3: UserWarning: 2 leaked semaphores\nwandb: ERROR upload failed\n";
-  EXPECT_EQ(telling(traceback("RuntimeError: CUDA error: misaligned address") + noise),
+  EXPECT_EQ(telling(traceback_of("RuntimeError: CUDA error: misaligned address") + noise),
             "RuntimeError: CUDA error: misaligned address");
 }
 
 TEST(TellingLine, IsTheLastOfChainedExceptionsWhateverItsName) {
-  EXPECT_EQ(telling(traceback("KeyError: 'a'") + "\nDuring handling of the above exception:\n\n" +
-                    traceback("data.ShardMissing: shard 4") + "bye\n"),
+  EXPECT_EQ(telling(traceback_of("KeyError: 'a'") + "\nDuring handling of the above exception:\n\n" +
+                    traceback_of("data.ShardMissing: shard 4") + "bye\n"),
             "data.ShardMissing: shard 4");
 }
 
 TEST(TellingLine, IsTheWorkersExceptionAndNotItsLaunchers) {
-  const std::string launcher = traceback("torch.distributed.elastic.errors.ChildFailedError: ");
+  const std::string launcher = traceback_of("torch.distributed.elastic.errors.ChildFailedError: ");
   EXPECT_EQ(telling("[rank1]:   File \"t.py\", line 2\n[rank1]: ValueError: bad shape\n" + launcher),
             "ValueError: bad shape");
 }

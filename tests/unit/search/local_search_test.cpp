@@ -12,7 +12,7 @@ namespace {
 using testing::ElementsAre;
 using Kind = Feedback::Kind;
 
-double miss(const Json& value, double target) { return std::pow(value.get<double>() - target, 2); }
+double squared_miss(const Json& value, double target) { return std::pow(value.get<double>() - target, 2); }
 
 TrialRun tuned(Method method, int seed, const Space& space, const Judge& judge, int count) {
   TrialRun run{{method, static_cast<std::uint64_t>(seed), space}, judge};
@@ -46,8 +46,8 @@ TEST_P(LocalSearch, BeatsRandomSearch) {
   const Space space{
       {{"x", {Integers{0, 20}}}, {"z", {Uniform{1e-8, 1, true}}}, {"net", {Choice{{branch("flat"), deep}}}}}};
   const Judge judge = [](const Json& p) {
-    return Feedback::of(miss(p["x"], 14) / 4 + miss(std::log10(p["z"].get<double>()), -6) +
-                        (p["net"].contains("y") ? miss(p["net"]["y"], 1) / 4 : 9));
+    return Feedback::of(squared_miss(p["x"], 14) / 4 + squared_miss(std::log10(p["z"].get<double>()), -6) +
+                        (p["net"].contains("y") ? squared_miss(p["net"]["y"], 1) / 4 : 9));
   };
   const auto regret = [&](Method method) {
     double total = 0;
@@ -73,7 +73,7 @@ TEST_P(LocalSearch, ShunsWhereTrialsGoWrongThoughTheBestLieAtItsEdge) {
 
 TEST_P(LocalSearch, KeepsToTheFrontOfSeveralObjectives) {
   const Judge judge = [](const Json& p) {
-    return Feedback{Kind::complete, {miss(p["x"], 10), 1e-6 * miss(p["x"], 40)}};
+    return Feedback{Kind::complete, {squared_miss(p["x"], 10), 1e-6 * squared_miss(p["x"], 40)}};
   };
   EXPECT_GT(late_share(judge, [](double x) { return x > 10 && x < 40; }), 0.6);
 }

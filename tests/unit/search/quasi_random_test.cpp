@@ -27,7 +27,7 @@ std::optional<Point> point_for(Model& model, int number, bool is_open = true) {
   return model.propose(number, random, [&](const Point&) { return is_open; });
 }
 
-std::vector<Point> first_points(const Layout& layout, int count, std::uint64_t seed = 3) {
+std::vector<Point> leading_points(const Layout& layout, int count, std::uint64_t seed = 3) {
   const auto model = make_quasi_random(layout, seed);
   std::vector<Point> points;
   for (int number = 0; number < count; ++number) points.push_back(point_for(*model, number).value());
@@ -35,7 +35,7 @@ std::vector<Point> first_points(const Layout& layout, int count, std::uint64_t s
 }
 
 TEST(QuasiRandom, PutsOnePointInEachCellOfEveryEvenGrid) {
-  const std::vector<Point> points = first_points(cube(2), 64);
+  const std::vector<Point> points = leading_points(cube(2), 64);
   for (int columns = 1; columns <= 64; columns *= 2) {
     std::set<std::pair<int, int>> cells;
     for (const Point& point : points) cells.emplace(point[0] * columns, point[1] * 64 / columns);
@@ -49,7 +49,7 @@ TEST(QuasiRandom, FollowsWeightsAndDistributions) {
   int small = 0;
   int high = 0;
   for (const Point& point :
-       first_points(layout_of({{choice}, {Uniform{1e-4, 1, true}}, {Normal{5, 2}}}), 32)) {
+       leading_points(layout_of({{choice}, {Uniform{1e-4, 1, true}}, {Normal{5, 2}}}), 32)) {
     ++options[static_cast<std::size_t>(point[0])];
     small += point[1] < 1e-3 ? 1 : 0;
     high += point[2] > 5 + 2 * gaussian_quantile(0.875) ? 1 : 0;
@@ -61,10 +61,10 @@ TEST(QuasiRandom, FollowsWeightsAndDistributions) {
 
 TEST(QuasiRandom, DependsOnlyOnTheSeedAndTheNumber) {
   const Layout layout = cube(5);
-  const std::vector<Point> points = first_points(layout, 9);
+  const std::vector<Point> points = leading_points(layout, 9);
   const auto model = make_quasi_random(layout, 3);
   for (const int number : {7, 7, 1, 0, 8, 1, 2}) EXPECT_EQ(point_for(*model, number), points[number]);
-  EXPECT_NE(first_points(layout, 1, 4)[0], points[0]);
+  EXPECT_NE(leading_points(layout, 1, 4)[0], points[0]);
   EXPECT_TRUE(point_for(*model, std::numeric_limits<int>::max()));
 }
 
@@ -77,7 +77,7 @@ TEST(QuasiRandom, StaysEvenAndUnrelatedPastTheEndOfItsTable) {
   constexpr std::size_t tabled = 3'667;
   std::set<int> slices;
   std::set<std::pair<bool, bool>> quarters;
-  for (const Point& point : first_points(cube(tabled + 1), 16)) {
+  for (const Point& point : leading_points(cube(tabled + 1), 16)) {
     slices.insert(static_cast<int>(point[tabled] * 16));
     quarters.emplace(point[0] < 0.5, point[tabled] < 0.5);
   }
