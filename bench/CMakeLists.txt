@@ -1,4 +1,4 @@
-# The benchmarks that drive one library alone. `./dev bench` builds them; none is installed.
+# The benchmarks that drive one library alone, and a job for another. `./dev bench` builds them; none is installed.
 
 function(gpuherd_benchmark name folder)
   add_executable(bench_${name} EXCLUDE_FROM_ALL ${ARGN})
@@ -12,3 +12,5 @@ gpuherd_benchmark(sampler search sampler.cpp)
 gpuherd_benchmark(sizes core sizes.cpp)
 gpuherd_benchmark(stopping search stopping.cpp)
 gpuherd_benchmark(trace core replay.cpp trace.cpp)
+
+add_executable(bench_stamp EXCLUDE_FROM_ALL stamp.cpp)

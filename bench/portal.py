@@ -29,9 +29,9 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
+from overhead.commands import Run, require, runner
 from playwright.sync_api import Browser, sync_playwright
 from portal_tabs import QUIET, Fetch, Visit, replaying, tabs_open
-from queue_overhead import Run, require, runner
 
 TARGET_SECONDS = 2
 TARGET_BYTES = 2_000_000

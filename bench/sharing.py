@@ -29,7 +29,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from queue_overhead import require, runner
+from overhead.commands import require, runner
 
 HERE = Path(__file__).resolve().parent
 TARGET = 1.5

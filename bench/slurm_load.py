@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 from harness import Herd, proc, wait_until
-from queue_overhead import require
+from overhead.commands import require
 from stand_in_slurm import LIVE, Cluster
 from sweeps import native, start
 

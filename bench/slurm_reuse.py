@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 from cluster import Node, SlurmHerd
-from queue_overhead import require
+from overhead.commands import require
 from sweeps import native, trials
 
 TARGET_RATIO = 2

@@ -1,0 +1,1 @@
+"""What the queue costs, beside its neighbours. docs/performance.md gives the method."""
