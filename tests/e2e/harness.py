@@ -73,7 +73,11 @@ def kill(*pids):
 
 
 def role_of(pid):
+    # A keeper is forked with the spawner's name, and takes its own before it starts a session.
+    leads_session = stat_of(pid)[3:4] == [str(pid)]
     name = proc(pid, "comm").strip()
+    if name == "gpuherd-spawner" and not leads_session:
+        return "keeper"
     if name.startswith("gpuherd-"):
         return name.removeprefix("gpuherd-")
     if name not in ("gpuherd", "exe"):
