@@ -85,6 +85,7 @@ void Scheduler::admit(Job job) {
     live.running = std::make_unique<Running>(Running{.watch = Watch(id, gpus, now_.steady)});
     live.running->watch.mark_adopted();
     take_seats(live, demand, {});
+    effects_.emplace_back(effect::SaveJob{live.job});  // Its start may be known from its record alone.
     if (live.job.interruption) effects_.emplace_back(effect::Stop{id, live.job.attempt()});
     resume_preemption(live.job);
   } else {

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import alive, kill, proc, wait_until
+from sweeps import native, start, until_counts
 
 ENDINGS = {
     "stopped": lambda herd: herd("daemon", "stop"),
@@ -55,6 +56,23 @@ def test_an_adopted_job_can_be_cancelled(herd, orphaned):
     pids = herd.processes()["job"]
     assert herd.json("cancel", 1)[0]["state"] == "cancelled"
     assert not any(map(alive, pids))
+
+
+def test_a_start_that_the_dead_daemon_had_not_stored_is_stored_by_the_next(herd):
+    herd.env["GPUHERD_CPUS"] = "1"
+    gate = herd.gate()
+    herd.submit(*gate.command)
+    start(herd, native(herd, f"echo score=1; {gate.shell}", run_cap=1))
+    until_counts(herd, "s1", waiting=1)
+    herd("daemon", "stop")
+    store = herd.state / "store.db"
+    before_the_start = store.read_bytes()
+
+    herd.env["GPUHERD_CPUS"] = "2"
+    herd.until_logged(2, "score")
+    herd("daemon", "stop")
+    store.write_bytes(before_the_start)
+    until_counts(herd, "s1", waiting=0, running=1)
 
 
 def test_a_time_limit_holds_with_no_daemon(herd):

@@ -273,15 +273,16 @@ TEST(Scheduler, NothingStartsWhileTheStoreCannotWrite) {
   EXPECT_EQ(world.state(job), running);
 }
 
-TEST(Scheduler, AnAdoptedJobHoldsItsCardAndAnUnfinishedCancelIsRepeated) {
+TEST(Scheduler, AnAdoptedJobIsSavedAndHoldsItsCardAndAnUnfinishedCancelIsRepeated) {
   Job adopted{.id = JobId{1}, .request = request_with({{"gpus", "1"}}), .interruption = Interruption{}};
   const Job queued{.id = JobId{2}, .request = adopted.request};
   begin_attempt(adopted, {{"GPU-a", 0, 24_GiB, true}}, Time());
 
   Scheduler scheduler({.last_job = queued.id});
   const Effects effects = scheduler.handle(event::Admitted{.jobs = {adopted, queued}}, {});
-  ASSERT_EQ(effects.size(), 1);
-  EXPECT_EQ(std::get<effect::Stop>(effects[0]).job, adopted.id);
+  ASSERT_EQ(effects.size(), 2);
+  EXPECT_EQ(std::get<effect::SaveJob>(effects[0]).job.id, adopted.id);
+  EXPECT_EQ(std::get<effect::Stop>(effects[1]).job, adopted.id);
   for (const Event& event :
        std::vector<Event>{event::Tick{}, event::Read{{{DriverState::ok}, {empty_card(0)}}}, event::Tick{}})
     (void)scheduler.handle(event, {});
