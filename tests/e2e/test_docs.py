@@ -116,7 +116,8 @@ def test_page_queues(read, herd):
         page.run(until="--json")
         page.finish_jobs()
         page.script("train.py", "import time; time.sleep(0.5)")
-        job = herd.until(herd.submit("--gpu-ids", 1, "python", "train.py"), "running")["id"]
+        job = herd.submit("--gpu-ids", 1, "python", "train.py")
+        wait_until(lambda: herd.show(job)["started_at"], "its start")
         page.run()
         assert herd.show(job)["state"] == "succeeded"
 
