@@ -12,6 +12,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Folders.cmake)
 
 add_subdirectory(src)
+add_subdirectory(share)
 add_subdirectory(sim)
 add_subdirectory(bench)
 if(GPUHERD_TESTS)

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/queries.hpp"
 #include "cli/submission.hpp"
@@ -74,6 +75,26 @@ Result<int> set(const Arguments& arguments) {
   return change(arguments, "/v1/set", "Changed", body);
 }
 
+void offer_to_retry(const Offers& offers) {
+  offers.jobs({"succeeded", "failed", "cancelled", "pruned"});
+  offers.sweeps();
+}
+
+void offer_to_set(const Offers& offers) {
+  offers.jobs({"waiting", "paused"});
+  offers.sweeps();
+}
+
+void offer_to_pause(const Offers& offers) {
+  offers.jobs({"waiting"});
+  offers.sweeps({"running"});
+}
+
+void offer_to_resume(const Offers& offers) {
+  offers.jobs({"paused"});
+  offers.sweeps({"paused", "finished", "cancelled", "failed"});
+}
+
 }  // namespace
 
 Command cancel_command() {
@@ -82,6 +103,7 @@ Command cancel_command() {
           .summary = "End jobs or sweeps, and return when their processes are gone",
           .examples = {"gpuherd cancel 7 s1", "gpuherd cancel --all"},
           .operands = Operands::any,
+          .offer = offer_unfinished,
           .flags = {{"all", "", "Every unfinished job and sweep"}},
           .run = cancel};
 }
@@ -92,6 +114,7 @@ Command retry_command() {
           .summary = "Queue an ended job again, or a sweep's failed trials",
           .examples = {"gpuherd retry 7", "gpuherd retry s1"},
           .operands = Operands::at_least_one,
+          .offer = offer_to_retry,
           .run = [](const Arguments& arguments) { return change(arguments, "/v1/retry", "Queued"); }};
 }
 
@@ -102,9 +125,13 @@ Command set_command() {
           .examples = {"gpuherd set 7 --priority 10 --vram 12G", "gpuherd set s1 --trials 200",
                        "gpuherd set s1 --file sweep.yaml"},
           .operands = Operands::at_least_one,
+          .offer = offer_to_set,
           .flags = with_job_flags({{"trials", "N", "A sweep's budget of trials"},
                                    {"concurrency", "N", "The most trials that a sweep runs at once"},
-                                   {"file", "FILE", "Take a sweep's search space from its edited file"}}),
+                                   {.name = "file",
+                                    .value = "FILE",
+                                    .help = "Take a sweep's search space from its edited file",
+                                    .offer = offer_files}}),
           .run = set};
 }
 
@@ -114,6 +141,7 @@ Command pause_command() {
           .summary = "Hold a waiting job, or a sweep's new trials",
           .examples = {"gpuherd pause s1"},
           .operands = Operands::at_least_one,
+          .offer = offer_to_pause,
           .run = [](const Arguments& arguments) { return change(arguments, "/v1/pause", "Paused"); }};
 }
 
@@ -123,6 +151,7 @@ Command resume_command() {
           .summary = "Release what was paused, or continue an ended sweep",
           .examples = {"gpuherd resume s1"},
           .operands = Operands::at_least_one,
+          .offer = offer_to_resume,
           .run = [](const Arguments& arguments) { return change(arguments, "/v1/resume", "Resumed"); }};
 }
 

@@ -18,12 +18,17 @@ constexpr int exit_timed_out = 124;
 constexpr int exit_own_failure = 125;
 constexpr int exit_for_signal(int signal) { return 128 + signal; }
 
+class Offers;
+/// Offers a shell what could stand as a flag's value, or as an operand.
+using Completer = void (*)(const Offers&);
+
 struct Flag {
   std::string_view name;   ///< Without the dashes.
   std::string_view value;  ///< What the help calls its value. Empty for a switch.
   std::string_view help;
   char letter = 0;
   bool list = false;  ///< Given twice, its values are joined with a comma. Otherwise the last counts.
+  Completer offer = nullptr;
 };
 
 /// What may follow a command's name, besides flags.
@@ -63,16 +68,27 @@ struct Command {
   std::string_view summary;
   std::vector<std::string_view> examples;
   Operands operands = Operands::none;
-  std::vector<Flag> flags;  ///< Every command also has --json and --help.
+  Completer offer = nullptr;
+  bool operands_are_lists = false;  ///< Each may be several, with commas.
+  std::vector<Flag> flags;          ///< Every command also has --json and --help.
   /// Returns the exit status. It may throw Json::exception at an answer of another shape.
   Result<int> (*run)(const Arguments&) = nullptr;
   /// It exits with a job's status, so all failures of its own take `exit_own_failure`.
   bool passes_status = false;
 };
 
+/// In the order of `gpuherd --help`.
+std::vector<Command> all_commands();
+
+/// The command's own flags, and those that every command has.
+std::vector<Flag> flags_of(const Command& command);
+/// The one that `word` spells, as `--name` or `-n`.
+const Flag* find_flag(const std::vector<Flag>& flags, std::string_view word);
+
 Command attach_command();
 Command cancel_command();
 Command clean_command();
+Command completion_command();
 Command daemon_command();
 Command doctor_command();
 Command drain_command();
@@ -81,6 +97,7 @@ Command export_command();
 Command gpus_command();
 Command logs_command();
 Command ls_command();
+Command manual_command();
 Command metrics_command();
 Command nni_command();
 Command pause_command();
@@ -90,6 +107,7 @@ Command replay_command();
 Command resume_command();
 Command retry_command();
 Command run_job_command();
+Command schema_command();
 Command set_command();
 Command show_command();
 Command submit_command();

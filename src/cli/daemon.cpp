@@ -10,6 +10,7 @@
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/notify_check.hpp"
+#include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/wording.hpp"
 
@@ -68,6 +69,7 @@ Command daemon_command() {
           .examples = {"gpuherd daemon status",
                        "gpuherd daemon stop    # jobs go on; the next command starts a new one"},
           .operands = Operands::one,
+          .offer = offer_words<actions>,
           .run = daemon};
 }
 

@@ -15,6 +15,7 @@
 #include "cli/guard_checks.hpp"
 #include "cli/host_checks.hpp"
 #include "cli/notify_check.hpp"
+#include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/slurm_checks.hpp"
 #include "cli/submission.hpp"
@@ -214,8 +215,14 @@ Command doctor_command() {
           .usage = "[OPTIONS]",
           .summary = "Check the driver, the protections and the folders, and say how to mend them",
           .examples = {"gpuherd doctor", "gpuherd doctor --executor slurm --slurm-partition gpu"},
-          .flags = {{"executor", "slurm", "Check Slurm too, with a short job"},
-                    {"queue", "NAME", "Take that job's options from this queue"},
+          .flags = {{.name = "executor",
+                     .value = "slurm",
+                     .help = "Check Slurm too, with a short job",
+                     .offer = [](const Offers& offers) { offers.word("slurm"); }},
+                    {.name = "queue",
+                     .value = "NAME",
+                     .help = "Take that job's options from this queue",
+                     .offer = offer_queues},
                     {"gpus", "N", "Its GPUs (default: 1)"},
                     {"slurm-partition", "NAME", "Its partition"},
                     {"slurm-account", "NAME", "Its account"},

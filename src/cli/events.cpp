@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "core/news.hpp"
 
@@ -77,6 +78,11 @@ Result<int> events(const Arguments& arguments) {
   return !followed && followed.error().system_code == EPIPE ? exit_done : done(followed);
 }
 
+void offer_kinds(const Offers& offers) {
+  for (std::size_t kind = 0; kind < core::news_kinds; ++kind)
+    offers.word(to_string(static_cast<core::News>(kind)));
+}
+
 }  // namespace
 
 Command events_command() {
@@ -85,8 +91,12 @@ Command events_command() {
           .summary = "Print what happens from now on, as one JSON object a line",
           .examples = {"gpuherd events | jq -r .summary", "gpuherd events --only job.ended,job.finding s1"},
           .operands = Operands::any,
-          .flags = {{"only", "KINDS", "Only these kinds, such as job.ended, or all of job, sweep or gpu", 0,
-                     true},
+          .offer = offer_unfinished,
+          .flags = {{.name = "only",
+                     .value = "KINDS",
+                     .help = "Only these kinds, such as job.ended, or all of job, sweep or gpu",
+                     .list = true,
+                     .offer = offer_kinds},
                     {"ready", "", "First print a `subscribed` event, after which none is missed"}},
           .run = events};
 }

@@ -6,6 +6,7 @@
 #include "base/json.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/records.hpp"
 #include "cli/wording.hpp"
@@ -84,7 +85,11 @@ Command export_command() {
           .examples = {"gpuherd export s1 --format csv > trials.csv",
                        "gpuherd export s1 --format optuna > study.log"},
           .operands = Operands::one,
-          .flags = {{"format", "csv|json|optuna", "The format (default: csv)"}},
+          .offer = offer_sweeps,
+          .flags = {{.name = "format",
+                     .value = "csv|json|optuna",
+                     .help = "The format (default: csv)",
+                     .offer = offer_words<known_formats>}},
           .run = export_trials};
 }
 

@@ -12,6 +12,7 @@
 #include "cli/code_text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/queries.hpp"
 #include "cli/tail.hpp"
@@ -152,6 +153,7 @@ Command logs_command() {
           .summary = "Print a job's output (default: the latest job's)",
           .examples = {"gpuherd logs 7", "gpuherd logs -f --tail 20"},
           .operands = Operands::at_most_one,
+          .offer = offer_jobs,
           .flags = {{"follow", "", "Go on printing until the job ends", 'f'},
                     {"tail", "N", "Only the last N lines", 'n'},
                     {"attempt", "N", "That attempt's output (default: the latest)"}},

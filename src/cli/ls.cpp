@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/wording.hpp"
 #include "core/queue_defaults.hpp"
@@ -94,19 +95,28 @@ Result<int> ls(const Arguments& arguments) {
   return exit_done;
 }
 
+void offer_states(const Offers& offers) {
+  if (offers.typed().has("sweeps")) return offers.words(sweep_states);
+  offers.words(job_states);
+}
+
 }  // namespace
 
 Command ls_command() {
-  return {.name = "ls",
-          .usage = "[OPTIONS]",
-          .summary = "List unfinished and recent jobs",
-          .examples = {"gpuherd ls", "gpuherd ls --sweep s1 --state failed"},
-          .flags = {{"all", "", "Every job, however old", 'a'},
-                    {"state", "STATE", "Only those in this state, such as waiting or failed"},
-                    {"sweep", "ID", "Only this sweep's trials"},
-                    {"queue", "NAME", "Only those in this queue"},
-                    {"sweeps", "", "List sweeps instead"}},
-          .run = ls};
+  return {
+      .name = "ls",
+      .usage = "[OPTIONS]",
+      .summary = "List unfinished and recent jobs",
+      .examples = {"gpuherd ls", "gpuherd ls --sweep s1 --state failed"},
+      .flags = {{"all", "", "Every job, however old", 'a'},
+                {.name = "state",
+                 .value = "STATE",
+                 .help = "Only those in this state, such as waiting or failed",
+                 .offer = offer_states},
+                {.name = "sweep", .value = "ID", .help = "Only this sweep's trials", .offer = offer_sweeps},
+                {.name = "queue", .value = "NAME", .help = "Only those in this queue", .offer = offer_queues},
+                {"sweeps", "", "List sweeps instead"}},
+      .run = ls};
 }
 
 }  // namespace gpuherd::cli

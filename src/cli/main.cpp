@@ -15,6 +15,7 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/command.hpp"
+#include "cli/completion.hpp"
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
 #include "cli/parser.hpp"
@@ -37,20 +38,11 @@ constexpr auto foreign_commands =
                                                                   {"tail", "logs"},
                                                                   {"add", "submit"}});
 
-std::vector<Command> all_commands() {
-  return {run_job_command(), submit_command(), sweep_command(),   attach_command(),  ls_command(),
-          show_command(),    logs_command(),   metrics_command(), wait_command(),    cancel_command(),
-          retry_command(),   set_command(),    pause_command(),   resume_command(),  replay_command(),
-          export_command(),  queue_command(),  drain_command(),   undrain_command(), gpus_command(),
-          top_command(),     portal_command(), events_command(),  nni_command(),     clean_command(),
-          doctor_command(),  daemon_command()};
-}
-
 std::string overview(const std::vector<Command>& commands) {
   std::string text =
       "Runs training jobs and hyperparameter sweeps on the GPUs that you have.\n\n"
       "Usage: gpuherd COMMAND [OPTIONS]\n\nCommands:\n";
-  for (const Command& command : commands) text += strfmt("  {:9}{}\n", command.name, command.summary);
+  for (const Command& command : commands) text += strfmt("  {:12}{}\n", command.name, command.summary);
   return text +
          "\nExamples:\n"
          "  gpuherd run -- python train.py\n"
@@ -122,6 +114,7 @@ int run_command(int argc, char** argv) {
   if (first == "--help" || first == "-h" || first == "help")
     return exit_status(done(print(overview(commands))));
   if (first == "--version") return exit_status(print_version(rest));
+  if (first == "--complete") return complete(rest);
   const auto command = std::ranges::find(commands, first, &Command::name);
   if (command == commands.end()) return exit_status(unknown_command(commands, first));
   return exit_status(carry_out(*command, rest), command->passes_status);

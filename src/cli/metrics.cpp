@@ -14,6 +14,7 @@
 #include "cli/code_text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/queries.hpp"
 #include "cli/records.hpp"
@@ -182,9 +183,17 @@ Command metrics_command() {
           .examples = {"gpuherd metrics 7", "gpuherd metrics train.log --metric val_acc",
                        "gpuherd metrics runs/3/metrics.csv"},
           .operands = Operands::at_most_one,
+          .offer =
+              [](const Offers& offers) {
+                offers.files();
+                offers.jobs();
+              },
           .flags = {{"metric", "NAME", "Look for this name, as a sweep would"},
                     {"step", "NAME", "The name that gives the step, as metric.step does"},
-                    {"metric-file", "PATTERN", "Read these as CSV, JSON lines or TensorBoard events"},
+                    {.name = "metric-file",
+                     .value = "PATTERN",
+                     .help = "Read these as CSV, JSON lines or TensorBoard events",
+                     .offer = offer_files},
                     {"attempt", "N", "That attempt's reports (default: the latest)"}},
           .run = metrics};
 }

@@ -16,20 +16,6 @@
 namespace gpuherd::cli {
 namespace {
 
-std::vector<Flag> flags_of(const Command& command) {
-  std::vector<Flag> flags = command.flags;
-  flags.push_back({"json", "", "Print JSON"});
-  flags.push_back({"help", "", "Show this help", 'h'});
-  return flags;
-}
-
-const Flag* find_flag(const std::vector<Flag>& flags, std::string_view word) {
-  const auto found = std::ranges::find_if(flags, [&](const Flag& flag) {
-    return word == strfmt("--{}", flag.name) || word == std::string{'-', flag.letter};
-  });
-  return found == flags.end() ? nullptr : &*found;
-}
-
 class HelpFormatter : public CLI::Formatter {
  public:
   explicit HelpFormatter(const Command& command) : command_(command) { column_width(26); }

@@ -9,6 +9,7 @@
 #include "cli/colleagues.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/show.hpp"
 #include "cli/submission.hpp"
@@ -138,12 +139,25 @@ Result<int> set_drained(const Arguments& arguments, bool drained) {
   return done(print(text));
 }
 
+void offer_action_or_queue(const Offers& offers) {
+  const std::vector<std::string>& before = offers.typed().operands;
+  if (before.empty()) offers.words(queue_actions);
+  if (before.size() == 1 && (before[0] == "set" || before[0] == "rm")) offers.queues();
+}
+
+void offer_settings(const Offers& offers) {
+  for (const Flag& flag : queue_command().flags) {
+    if (flag.name != "unset") offers.word(flag.name, flag.help);
+  }
+}
+
 std::vector<Flag> queue_flags() {
   std::vector<Flag> flags = with_job_flags({{"max-running", "N", "The most of its jobs that run at once"},
                                             {.name = "unset",
                                              .value = "KEY,...",
                                              .help = "Drop these settings, such as time or gpu-ids",
-                                             .list = true}});
+                                             .list = true,
+                                             .offer = offer_settings}});
   std::erase_if(flags, [](const Flag& flag) { return !core::can_be_default(flag.name); });
   std::ranges::find(flags, "gpu-ids", &Flag::name)->help =
       "The queue's cards, by index or UUID (default: all)";
@@ -160,6 +174,7 @@ Command queue_command() {
                        "gpuherd queue add small --gpu-ids 1,2 --vram 6G --max-running 4",
                        "gpuherd queue set small --unset max-running", "gpuherd queue ls"},
           .operands = Operands::at_least_one,
+          .offer = offer_action_or_queue,
           .flags = queue_flags(),
           .run = queue};
 }
@@ -170,6 +185,8 @@ Command drain_command() {
           .summary = "Take cards or queues out of service, and let their jobs finish",
           .examples = {"gpuherd drain 0,2", "gpuherd drain big"},
           .operands = Operands::at_least_one,
+          .offer = [](const Offers& offers) { offers.drained(false); },
+          .operands_are_lists = true,
           .run = [](const Arguments& arguments) { return set_drained(arguments, true); }};
 }
 
@@ -179,6 +196,8 @@ Command undrain_command() {
           .summary = "Put drained cards or queues back in service",
           .examples = {"gpuherd undrain 0,2", "gpuherd undrain big"},
           .operands = Operands::at_least_one,
+          .offer = [](const Offers& offers) { offers.drained(true); },
+          .operands_are_lists = true,
           .run = [](const Arguments& arguments) { return set_drained(arguments, false); }};
 }
 

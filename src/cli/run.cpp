@@ -10,6 +10,7 @@
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/herald.hpp"
+#include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/queries.hpp"
 #include "cli/submission.hpp"
@@ -145,6 +146,7 @@ Command replay_command() {
           .summary = "Run a job or trial again in the foreground, alone",
           .examples = {"gpuherd replay 7", "gpuherd replay 7 --print > again.sh"},
           .operands = Operands::one,
+          .offer = offer_jobs,
           .flags = {{"print", "", "Print a script that does so without gpuherd"}},
           .run = replay,
           .passes_status = true};

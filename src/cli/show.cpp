@@ -13,6 +13,7 @@
 #include "cli/code_text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/queries.hpp"
 #include "cli/remarks.hpp"
@@ -207,6 +208,11 @@ Command show_command() {
           .summary = "Say all about a job or sweep (default: the latest job)",
           .examples = {"gpuherd show 7", "gpuherd show s1 --json"},
           .operands = Operands::at_most_one,
+          .offer =
+              [](const Offers& offers) {
+                offers.jobs();
+                offers.sweeps();
+              },
           .run = show};
 }
 

@@ -7,6 +7,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
+#include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "container/arguments.hpp"
 #include "core/spec_json.hpp"
@@ -14,13 +15,19 @@
 namespace gpuherd::cli {
 namespace {
 
+constexpr std::array<std::string_view, 2> executors{"local", "slurm"};
+
 constexpr auto job_flags = std::to_array<Flag>({
     {"gpus", "N", "How many GPUs (default: 1 where there is a driver)"},
     {.name = "gpu-ids",
      .value = "0,2",
      .help = "The cards that it may get, by index or UUID; 0:1 is a MIG instance",
-     .list = true},
-    {"vram", "8G|25%|auto", "Memory on each GPU, to share it (default: whole)"},
+     .list = true,
+     .offer = offer_gpus},
+    {.name = "vram",
+     .value = "8G|25%|auto",
+     .help = "Memory on each GPU, to share it (default: whole)",
+     .offer = offer_vram},
     {"use-busy-gpus", "", "It may join work that gpuherd did not start"},
     {"fence", "", "Hide the other cards from it (this disables sudo in the job)"},
     {"cpus", "N", "Cores to set aside for it"},
@@ -30,9 +37,20 @@ constexpr auto job_flags = std::to_array<Flag>({
     {"retries", "N", "More attempts after a failure"},
     {"name", "NAME", "What lists call it"},
     {"priority", "N", "Higher starts first (default: 0)"},
-    {.name = "after", .value = "ID,...", .help = "Start only once these jobs have succeeded", .list = true},
-    {.name = "after-any", .value = "ID,...", .help = "Start only once these jobs have ended", .list = true},
-    {"queue", "NAME", "The queue whose cards and defaults it takes"},
+    {.name = "after",
+     .value = "ID,...",
+     .help = "Start only once these jobs have succeeded",
+     .list = true,
+     .offer = offer_jobs},
+    {.name = "after-any",
+     .value = "ID,...",
+     .help = "Start only once these jobs have ended",
+     .list = true,
+     .offer = offer_jobs},
+    {.name = "queue",
+     .value = "NAME",
+     .help = "The queue whose cards and defaults it takes",
+     .offer = offer_queues},
     {"preemptible", "", "It gives way to a higher priority, and runs again later"},
     {"warn-signal", "USR1@60s", "Signal it this long before its time limit or a preemption"},
     {"snapshot", "", "Run a copy of the code as it is now"},
@@ -40,10 +58,14 @@ constexpr auto job_flags = std::to_array<Flag>({
     {.name = "mount",
      .value = "HOST[:INSIDE[:ro]]",
      .help = "Another folder for the container",
-     .list = true},
+     .list = true,
+     .offer = offer_files},
     {"engine-arg", "ARG", "Another argument for the container engine; may be repeated"},
     {"shm-size", "8G", "The container's shared memory"},
-    {"executor", "local|slurm", "Where it runs (default: local)"},
+    {.name = "executor",
+     .value = "local|slurm",
+     .help = "Where it runs (default: local)",
+     .offer = offer_words<executors>},
     {"slurm-partition", "NAME", "Slurm's partition"},
     {"slurm-account", "NAME", "The account that Slurm charges"},
     {.name = "slurm-gpu-types",

@@ -12,6 +12,7 @@
 #include "cli/command.hpp"
 #include "cli/command_list.hpp"
 #include "cli/console.hpp"
+#include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/queries.hpp"
 #include "cli/submission.hpp"
@@ -87,7 +88,10 @@ Command submit_command() {
           .summary = "Queue a job, and print its id",
           .examples = {"gpuherd submit --vram 6G -- python eval.py", "gpuherd submit --from commands.txt"},
           .operands = Operands::command,
-          .flags = with_job_flags({{"from", "FILE", "Queue each line as a shell command (-: standard input)"},
+          .flags = with_job_flags({{.name = "from",
+                                    .value = "FILE",
+                                    .help = "Queue each line as a shell command (-: standard input)",
+                                    .offer = offer_files},
                                    {"array", "0-9", "Queue one job for each GPUHERD_ARRAY_INDEX"}}),
           .run = submit};
 }

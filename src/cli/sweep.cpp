@@ -13,6 +13,7 @@
 #include "cli/code_text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/queries.hpp"
 #include "cli/submission.hpp"
@@ -21,6 +22,8 @@
 #include "cli/unfrozen.hpp"
 #include "cli/wording.hpp"
 #include "core/spec_json.hpp"
+#include "formats/early_terminate.hpp"
+#include "formats/native_method.hpp"
 
 namespace gpuherd::cli {
 namespace {
@@ -125,6 +128,11 @@ Result<int> attach(const Arguments& arguments) {
   die_of_interrupt();
 }
 
+void offer_file_or_command(const Offers& offers) {
+  if (offers.typed().operands_follow_dashes) return offers.command();
+  if (offers.typed().operands.empty()) offers.files();
+}
+
 }  // namespace
 
 Command sweep_command() {
@@ -136,18 +144,29 @@ Command sweep_command() {
           {"gpuherd sweep config.yml", "gpuherd sweep config.yml --trials 20 --seed 1 --detach",
            "gpuherd sweep --metric acc:max -p lr=log:1e-5..1e-2 -p bs=32,64 --trials 20 -- python train.py"},
       .operands = Operands::any,
+      .offer = offer_file_or_command,
       .flags = with_executor_flags(
           {{"detach", "", "Print its id and return, instead of watching it"},
            {"check", "", "Check the file and show one command; run nothing"},
            {"gpus", "N", "GPUs for each trial"},
-           {"vram", "8G|25%|auto", "Memory on each GPU for each trial"},
+           {.name = "vram",
+            .value = "8G|25%|auto",
+            .help = "Memory on each GPU for each trial",
+            .offer = offer_vram},
            {"cpus", "N", "Cores for each trial"},
            {"mem", "16G", "RAM for each trial"},
            {"time", "2h", "Limit on one attempt of a trial"},
-           {"queue", "NAME", "The queue whose cards and defaults its trials take"},
+           {.name = "queue",
+            .value = "NAME",
+            .help = "The queue whose cards and defaults its trials take",
+            .offer = offer_queues},
            {"snapshot", "", "Run every trial on a copy of the code as it is now"},
            {"image", "IMAGE", "Run each trial in a container"},
-           {.name = "mount", .value = "HOST[:INSIDE[:ro]]", .help = "Another folder for it", .list = true},
+           {.name = "mount",
+            .value = "HOST[:INSIDE[:ro]]",
+            .help = "Another folder for it",
+            .list = true,
+            .offer = offer_files},
            {"engine-arg", "ARG", "Another argument for its engine; may be repeated"},
            {"shm-size", "8G", "Its shared memory"},
            {"trials", "N", "The budget of trials"},
@@ -158,9 +177,18 @@ Command sweep_command() {
            {"metric", "NAME:max...", "What to optimise, :max or :min; once for each"},
            {"metric-file", "PATTERN", "Read it from CSV, JSON lines or TensorBoard in ${trial.dir}"},
            {"constraint", "TEXT...", "A bound on a metric, such as 'latency <= 20'"},
-           {"method", "NAME", "tpe (the default), gp, random, grid and others"},
-           {"early-terminate", "TYPE", "Stop bad trials early: asha or median"},
-           {"warm-start", "ID", "Start from the results of an earlier sweep"},
+           {.name = "method",
+            .value = "NAME",
+            .help = "tpe (the default), gp, random, grid and others",
+            .offer = offer_words<formats::native_methods>},
+           {.name = "early-terminate",
+            .value = "TYPE",
+            .help = "Stop bad trials early: asha or median",
+            .offer = offer_words<formats::stopping_types>},
+           {.name = "warm-start",
+            .value = "ID",
+            .help = "Start from the results of an earlier sweep",
+            .offer = offer_sweeps},
            {"nni-algorithms", "", "Run NNI's own tuner and assessor, not the native ones"}}),
       .run = sweep};
 }
@@ -171,6 +199,7 @@ Command attach_command() {
           .summary = "Watch a sweep again; Ctrl-C leaves it running",
           .examples = {"gpuherd attach s1"},
           .operands = Operands::one,
+          .offer = offer_sweeps,
           .run = attach};
 }
 

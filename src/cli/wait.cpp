@@ -5,6 +5,7 @@
 #include "base/json.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/queries.hpp"
 #include "cli/wording.hpp"
@@ -71,6 +72,7 @@ Command wait_command() {
           .summary = "Wait until jobs or sweeps end; exit 1 unless all succeed",
           .examples = {"gpuherd wait 7 8 && echo both succeeded", "gpuherd wait --all --timeout 2h"},
           .operands = Operands::any,
+          .offer = offer_unfinished,
           .flags = {{"all", "", "Wait until nothing is unfinished", 'a'},
                     {"timeout", "30s", "Give up after this long, and exit 124"}},
           .run = wait};

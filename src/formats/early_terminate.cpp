@@ -71,12 +71,11 @@ void read_options(const Field& field, Keys& keys, search::CurveFit& rule) {
 }
 
 std::optional<StoppingRule> read_type(const Field& field) {
-  constexpr std::array<std::string_view, 4> types{"asha", "hyperband", "median", "curve_fitting"};
-  const std::array<StoppingRule, 4> rules{
+  const std::array<StoppingRule, stopping_types.size()> rules{
       {{search::Asha{}}, {search::Bands{}}, {search::MedianStop{}}, {search::CurveFit{}}}};
-  const auto* type = std::ranges::find(types, folded_key(trim(field.node().text)), folded_key);
-  if (type != types.end()) return rules.at(static_cast<std::size_t>(type - types.begin()));
-  field.one_of(types);
+  const auto* type = std::ranges::find(stopping_types, folded_key(trim(field.node().text)), folded_key);
+  if (type != stopping_types.end()) return rules.at(static_cast<std::size_t>(type - stopping_types.begin()));
+  field.one_of(stopping_types);
   return std::nullopt;
 }
 

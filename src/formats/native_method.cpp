@@ -1,7 +1,6 @@
 #include "formats/native_method.hpp"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 
 #include "base/json.hpp"
@@ -13,15 +12,12 @@ namespace {
 using search::Method;
 
 std::optional<Method> read_method(const Field& field) {
-  constexpr auto names =
-      std::to_array<std::string_view>({"tpe", "gp", "bayes", "random", "quasi-random", "grid", "evolution",
-                                       "anneal", "hyperband", "bohb", "pbt"});
   const std::string word = folded_key(trim(field.node().text));
   if (word == "custom") return field.fault("custom stands for a scheduler of W&B's; use tpe in its place");
   if (word == "asha" || word == "median")
     return field.fault("{0} stops trials, and does not choose them; write early_terminate: {0}", word);
   if (word == "quasirandom") return Method::quasi_random;
-  const std::optional<std::string_view> name = field.one_of(names);
+  const std::optional<std::string_view> name = field.one_of(native_methods);
   if (!name) return std::nullopt;
   return name == "bayes" ? Method::gp : search::parse_method(*name);
 }

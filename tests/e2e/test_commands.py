@@ -13,6 +13,7 @@ from shell import Shell
 COMMANDS = ["run", "submit", "sweep", "attach", "ls", "show", "logs", "metrics", "wait", "cancel"]
 COMMANDS += ["retry", "set", "pause", "resume", "replay", "export", "queue", "drain", "undrain"]
 COMMANDS += ["gpus", "top", "portal", "events", "nni", "clean", "doctor", "daemon"]
+COMMANDS += ["completion", "manual", "schema"]
 
 
 def ids(jobs):

@@ -8,44 +8,19 @@ import unicodedata
 
 import pytest
 from harness import GIB, HOLD, stat_of, wait_until
+from terminal import Tmux
 
 PROMPT = "ready>"
 
 
-class Tmux:
-    """A shell in a tmux server of its own."""
-
+class TopTerminal(Tmux):
     def __init__(self, herd):
-        self.herd = herd
-        # The path is relative, since a socket's may have only 108 bytes.
-        self.command = ["tmux", "-u", "-f", "/dev/null", "-S", "tmux.sock"]
-        shell = ["env", f"PS1={PROMPT} ", "HISTFILE=", "bash", "--norc", "--noprofile"]
-        self("new-session", "-d", "-x", 80, "-y", 24, *shell, ";", "set", "status", "off")
-        self.resize(80, 24)
-
-    def __call__(self, *arguments, **options):
-        return self.herd.execute([*self.command, *arguments], **options).stdout
-
-    def screen(self, *flags):
-        return self("capture-pane", "-p", *flags)
-
-    def until(self, pattern):
-        """The screen, once it matches."""
-        return wait_until(
-            lambda: re.search(pattern, text := self.screen(), re.MULTILINE) and text,
-            lambda: f"{pattern!r} on\n{self.screen()}",
-        )
-
-    def press(self, *keys):
-        self("send-keys", *keys)
+        super().__init__(herd, ["env", f"PS1={PROMPT} ", "HISTFILE=", "bash", "--norc", "--noprofile"])
 
     def start(self, settings=""):
         self.until(PROMPT)
         self.press(f"{settings} gpuherd top; echo status=$?", "Enter")
         return self.until(r"(?s)Jobs.*q quit")
-
-    def resize(self, columns, rows):
-        self("resize-window", "-x", columns, "-y", rows)
 
     def until_boxed(self, columns, rows):
         """The screen, once it is one unbroken box of that size."""
@@ -67,9 +42,8 @@ def width(text):
 
 @pytest.fixture
 def tmux(herd):
-    tmux = Tmux(herd)
-    yield tmux
-    tmux("kill-server", status=None)
+    with TopTerminal(herd) as tmux:
+        yield tmux
 
 
 def hold(herd, size, *options):
