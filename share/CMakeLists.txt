@@ -1,7 +1,5 @@
 # Installs what shells, `man` and editors read. The binary also holds and prints each: see src/cli/shipped.cpp.in.
 
-set(GPUHERD_ZSH_COMPLETIONS zsh/site-functions CACHE STRING
-    "Where zsh's completions go, under the data folder. Under /usr, Debian reads zsh/vendor-completions.")
 if(SKBUILD)
   set(data ${SKBUILD_DATA_DIR}/share)
   set(man ${data}/man)
@@ -11,7 +9,7 @@ else()
 endif()
 
 install(FILES completions/gpuherd.bash DESTINATION ${data}/bash-completion/completions RENAME gpuherd)
-install(FILES completions/gpuherd.zsh DESTINATION ${data}/${GPUHERD_ZSH_COMPLETIONS} RENAME _gpuherd)
+install(FILES completions/gpuherd.zsh DESTINATION ${data}/zsh/site-functions RENAME _gpuherd)
 install(FILES completions/gpuherd.fish DESTINATION ${data}/fish/vendor_completions.d)
 install(FILES sweep.schema.json DESTINATION ${data}/gpuherd)
 

@@ -1,6 +1,12 @@
 # Completes gpuherd's command lines in bash 4.4 or later, by asking `gpuherd --complete`.
 
 _gpuherd() {
+  COMPREPLY=()
+  if [[ ${COMP_WORDS[COMP_CWORD - 1]} == *[\<\>] || ${COMP_WORDS[COMP_CWORD]} == *[\<\>] ]]; then
+    compopt -o default 2>/dev/null # It is a redirection's file.
+    return
+  fi
+
   # bash also splits words at = and :, so the pieces are joined again. `starts` has each word's first piece.
   local line=${COMP_LINE:0:COMP_POINT} typed=() starts=() at
   for ((at = 0; at <= COMP_CWORD; at++)); do
@@ -14,7 +20,6 @@ _gpuherd() {
   local program=${1/#\~/$HOME} word=${typed[-1]} kind value about width=0 described=()
   local kept=${word%"$2"}
   type -P -- "$program" >/dev/null || program=gpuherd # It is an alias.
-  COMPREPLY=()
   while IFS=$'\t' read -r kind value about; do
     case $kind in
       word)

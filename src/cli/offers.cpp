@@ -31,7 +31,7 @@ void offer_ids(const Offers& offers, const Json::array_t& objects, Offers::State
     const std::string state = held ? "paused" : text_at(*object, "state");
     if (states.size() > 0 && std::ranges::count(states, state) == 0) continue;
     const std::string name = clipped(text_at(*object, "name"), max_offered_name_bytes);
-    offers.word(id_text(object->at("id")), name.empty() ? state : strfmt("{} ({})", name, state));
+    offers.word(id_text(object->at("id")), name.empty() ? state : strfmt("{}, {}", name, state));
   }
 }
 

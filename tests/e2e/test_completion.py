@@ -87,7 +87,7 @@ def test_offers_suit_the_place_on_the_line(busy):
         "ls --nonsense=": "",
     }
     assert {line: offered(busy, line) for line in expected} == expected
-    assert answer(busy, "pause ") == [["word", "3", f"{ODD_NAME_SHOWN} (waiting)"]]
+    assert answer(busy, "pause ") == [["word", "3", f"{ODD_NAME_SHOWN}, waiting"]]
 
 
 def test_a_stuck_daemon_is_given_up_on(herd):
@@ -154,6 +154,7 @@ def test_tab_completes_in_a_real_shell(busy, prefix, shell, way):
             "gpuherd run --time=1:00:00 -- sha256s[um ]",
             r"gpuherd run sha256sum my[\ commands.txt ]",
             r"gpuherd sweep -- cat my[\ commands.txt ]",
+            r"gpuherd export s1 > my[\ commands.txt ]",
             "gpuherd run --name my[]",
         ]:
             typed, added = line.removesuffix("]").split("[")
@@ -161,8 +162,8 @@ def test_tab_completes_in_a_real_shell(busy, prefix, shell, way):
             terminal.until(rf"\A\s*ready> {re.escape(typed + added)}\+\s*\Z")
 
         type_anew("gpuherd cancel " + ("\t\t" if shell == "bash" else "\t"))
-        terminal.until(rf"\b2\b.*{re.escape('train (running)')}")
-        assert f"{ODD_NAME_SHOWN} (waiting)" in terminal.screen()
+        terminal.until(r"\b2\b.*train, running")
+        assert f"{ODD_NAME_SHOWN}, waiting" in terminal.screen()
         assert "broken" not in terminal.screen()
     assert not (busy.work / "ran").exists()
 

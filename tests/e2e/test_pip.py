@@ -56,6 +56,8 @@ def test_pip_installs_the_command_and_the_module(herd, sources, way):
     about = f"gpuherd-{version}.dist-info"
     assert {path.name for path in site.iterdir()} == {"gpuherd", about}
     assert (site / "gpuherd" / "py.typed").exists() and list((site / about).rglob("LICENSE"))
+    assert (venv / "share" / "man" / "man1" / "gpuherd.1").read_text() == herd("manual").stdout
+    assert (venv / "share" / "bash-completion" / "completions" / "gpuherd").exists()
     command = venv / "bin" / "gpuherd"
     assert ".symtab" not in herd.execute(["readelf", "--sections", command]).stdout
 
