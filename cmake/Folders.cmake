@@ -9,7 +9,8 @@ endfunction()
 
 # Builds the current folder as gpuherd::<folder>. USES names the folders that it may include,
 # which tools/check_layers.py enforces; LINKS names outside libraries.
-# APART names files to compile alone, for the sake of a library that is slow to compile or full of macros.
+# APART names files to compile alone, for the sake of a library that is slow to compile or full of macros,
+# or because tests/simulation links its own in their place.
 # Code is most of what gpuherd's processes keep in memory, so a folder is optimised for size unless it is FAST.
 function(gpuherd_folder)
   cmake_parse_arguments(ARG "FAST" "" "APART;USES;LINKS" ${ARGN})

@@ -17,16 +17,8 @@
 #include "base/http_server.hpp"
 #include "base/process.hpp"
 #include "base/socket.hpp"
-#include "daemon/caches.hpp"
-#include "daemon/checkouts.hpp"
-#include "daemon/engine.hpp"
-#include "daemon/event_feed.hpp"
-#include "daemon/live_feed.hpp"
-#include "daemon/portal.hpp"
+#include "daemon/assembly.hpp"
 #include "daemon/router.hpp"
-#include "daemon/sideline.hpp"
-#include "daemon/snapshots.hpp"
-#include "daemon/usage_log.hpp"
 
 namespace gpuherd::daemon {
 namespace {
@@ -87,22 +79,9 @@ Status serve(Fd& greeting) {
 
   Loop loop;
   loop.on_signal({SIGTERM, SIGINT}, [&] { loop.stop(); });
-  const std::unique_ptr<Engine> engine = GPUHERD_TRY(Engine::open(loop, home, settings));
-  Caches caches(loop, engine->spool());
-  LiveFeed feed(loop);
-  EventFeed events(loop, home, settings.notify);
-  Portal portal(loop, home);
-  Sidelines sidelines(loop);  // Their threads end before what they use.
-  UsageLog usage(*engine, sidelines.glances);
-  Checkouts checkouts(loop, *engine);
-  Snapshots snapshots(loop, home);
-  const Services services{loop, home,   *engine, sidelines, caches,   usage,
-                          feed, portal, events,  checkouts, snapshots};
-  engine->observe(usage);
-  engine->observe(feed);
-  engine->observe(checkouts);
-  events.follow(services);
-  GPUHERD_TRY(engine->start());
+  const Assembly parts(loop, home, settings, GPUHERD_TRY(Engine::open(loop, home, settings)));
+  const Services& services = parts.services;
+  GPUHERD_TRY(services.engine.start());
   const HttpServer server(loop, GPUHERD_TRY(listen_at(home.socket(), SOCK_STREAM)),
                           {.max_body = 64_MiB, .owner_only = true},
                           std::bind_front(answer, services, Door::socket));
@@ -110,7 +89,7 @@ Status serve(Fd& greeting) {
   greeting.reset();
 
   loop.run();
-  events.wind_down();
+  services.events.wind_down();
   ::unlink(home.socket().c_str());
   return {};
 }

@@ -15,7 +15,7 @@ class Snapshots;
 class UsageLog;
 struct Sidelines;
 
-/// The parts of the daemon that routes may use. main.cpp owns them.
+/// The parts of the daemon that routes may use. An `Assembly` owns them.
 struct Services {
   Loop& loop;
   const Home& home;

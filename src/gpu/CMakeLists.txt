@@ -1,1 +1,1 @@
-gpuherd_folder(USES base LINKS ${CMAKE_DL_LIBS})
+gpuherd_folder(APART sampler.cpp USES base LINKS ${CMAKE_DL_LIBS})

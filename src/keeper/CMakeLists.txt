@@ -1,1 +1,1 @@
-gpuherd_folder(USES cap container gpu ledger output)
+gpuherd_folder(APART spawner.cpp USES cap container gpu ledger output)
