@@ -62,6 +62,17 @@ Task<Json> Call::commit(const Change& change) {
   co_return answer;
 }
 
+Task<std::optional<std::string>> Call::first_answer() {
+  std::optional<std::string> answer;
+  const std::function<void(store::Store&)> look = [&](store::Store& store) {
+    answer = store.receipt(idempotency_key);
+  };
+  if (!idempotency_key.empty()) co_await visit_store(&store::Worker::read, look);
+  // A read also sees the receipt of a request whose commit is still to come, and may fail.
+  if (answer) co_await visit_store(&store::Worker::transact, look);
+  co_return answer;
+}
+
 Task<Needs> Call::settle(const Request& request, const Context& caller) {
   if (request.for_slurm()) {
     need(existing_queue(engine.scheduler().machine().queues(), queue_of(request)));

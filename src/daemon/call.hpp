@@ -52,6 +52,9 @@ class Call {
   using Change = std::function<Json(store::Store&, core::event::Admitted&)>;
   Task<Json> commit(const Change& change);
 
+  /// If the request is a repeat: the first answer, once that is on disk.
+  Task<std::optional<std::string>> first_answer();
+
   /// Waits until the cards have been read anew, or the driver is known to be stalled.
   auto fresh_reading() {
     return Suspend([this](auto resume) { engine.after_fresh_reading(resume); });

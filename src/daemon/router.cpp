@@ -102,11 +102,8 @@ Task<HttpReply> follow(const Route& route, Door door, Call& call) {
     co_return error_reply(403, "that can be asked only on the daemon's socket, not through the portal");
   if (const auto* whole = std::get_if<WholeAnswer>(&route.answer)) co_return co_await (*whole)(call);
 
-  if (!call.idempotency_key.empty()) {
-    std::optional<std::string> first_answer =
-        co_await call.read([&](store::Store& store) { return store.receipt(call.idempotency_key); });
-    if (first_answer) co_return HttpReply{.body = std::move(*first_answer)};
-  }
+  std::optional<std::string> first_answer = co_await call.first_answer();
+  if (first_answer) co_return HttpReply{.body = std::move(*first_answer)};
   const Json answer = co_await std::get<JsonAnswer>(route.answer)(call);
   co_return json_reply(answer);
 }

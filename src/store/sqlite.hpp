@@ -61,6 +61,10 @@ class Database {
   explicit Database(const std::string& path);
   void allow_writes();
 
+  /// Puts the write-ahead log on disk. A process that was killed in a commit may have written it, and not
+  /// synced it.
+  void sync_log();
+
   /// Runs any number of statements.
   void execute(const std::string& sql);
 

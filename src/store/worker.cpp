@@ -24,6 +24,7 @@ Result<std::unique_ptr<Worker>> Worker::open(const std::string& path, Loop& loop
     std::unique_ptr<Worker> worker(new Worker(path, loop, std::move(health)));
     GPUHERD_TRY(load(*worker->store_));
     worker->database_.allow_writes();
+    worker->database_.sync_log();  // What is found there may be acknowledged, with no further commit.
     worker->thread_ = std::thread(&Worker::run, worker.get());
     return worker;
   } catch (const std::exception& error) {
