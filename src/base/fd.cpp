@@ -5,6 +5,9 @@
 
 #include <array>
 
+#include "base/kernel.hpp"
+#include "base/open_descriptors.hpp"
+
 namespace gpuherd {
 
 void Fd::reset(int fd) {
@@ -41,6 +44,9 @@ Result<std::string> read_all(int fd, std::size_t limit) {
   }
 }
 
-void close_from(int first) { ::closefrom(first); }
+void close_from(int first) {
+  if (::syscall(system_call::close_range, first, ~0U, 0) == 0) return;  // Since Linux 5.9.
+  for (const int fd : open_descriptors(first)) ::close(fd);
+}
 
 }  // namespace gpuherd

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +10,7 @@
 #include <cstdlib>
 
 #include "base/files.hpp"
+#include "base/kernel.hpp"
 #include "base/spawn.hpp"
 #include "base/text.hpp"
 
@@ -35,13 +35,13 @@ void reset_signals() {
 }
 
 Result<Fd> open_process(pid_t pid) {
-  Fd process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+  Fd process(static_cast<int>(::syscall(system_call::pidfd_open, pid, 0)));
   if (!process) return os_failure("cannot open process {}", pid);
   return process;
 }
 
 bool signal_process(const Fd& process, int signal) {
-  return ::syscall(SYS_pidfd_send_signal, process.get(), signal, nullptr, 0) == 0;
+  return ::syscall(system_call::pidfd_send_signal, process.get(), signal, nullptr, 0) == 0;
 }
 
 const std::string& boot_id() {

@@ -5,6 +5,8 @@
 
 #include <csignal>
 
+#include "base/open_descriptors.hpp"
+
 namespace gpuherd {
 
 std::vector<char*> c_strings(const std::vector<std::string>& strings) {
@@ -24,11 +26,19 @@ Result<pid_t> spawn_apart(const std::string& program, const std::vector<std::str
     if (stream != no_stream) ::posix_spawn_file_actions_adddup2(&files, stream, target);
     ++target;
   }
+  const int spare = static_cast<int>(streams.size());
   for (int target = 0; const int stream : streams) {
     if (stream == no_stream) ::posix_spawn_file_actions_addopen(&files, target, "/dev/null", O_RDWR, 0);
+    if (stream == target) {
+      // Before glibc 2.29, a descriptor that is copied onto itself still closes on exec.
+      ::posix_spawn_file_actions_adddup2(&files, target, spare);
+      ::posix_spawn_file_actions_adddup2(&files, spare, target);
+    }
     ++target;
   }
-  ::posix_spawn_file_actions_addclosefrom_np(&files, static_cast<int>(streams.size()));
+  // What another thread opens from now on closes on exec.
+  ::posix_spawn_file_actions_addclose(&files, spare);
+  for (const int fd : open_descriptors(spare + 1)) ::posix_spawn_file_actions_addclose(&files, fd);
 
   sigset_t all;
   sigset_t none;

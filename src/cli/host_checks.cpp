@@ -10,7 +10,7 @@
 
 #include "base/bytes.hpp"
 #include "base/files.hpp"
-#include "base/process.hpp"
+#include "base/kernel.hpp"
 #include "base/text.hpp"
 #include "cli/logind.hpp"
 #include "formats/settings.hpp"
@@ -134,20 +134,16 @@ Check check_logout(std::optional<pid_t> daemon) {
   if (!parse_logout_policy(read_logind_files()).kills(user)) {
     return {"logout", ok, "The system is not set to kill your processes when you log out."};
   }
-  return {
-      "logout", warning,
-      "logind is set to kill your processes when you log out (KillUserProcesses or KillOnlyUsers), and "
-      "that includes the daemon and its jobs.",
-      strfmt(
-          "Run `loginctl enable-linger`, then `gpuherd daemon stop` and `systemd-run --user --scope gpuherd "
-          "daemon start`. Or have an administrator add KillExcludeUsers={} to /etc/systemd/logind.conf.",
-          user)};
+  return {"logout", warning,
+          "logind is set to kill your processes when you log out (KillUserProcesses or KillOnlyUsers), and "
+          "that includes the daemon and its jobs.",
+          strfmt("Run `loginctl enable-linger`, then `systemctl --user enable --now gpuherd`. Or have an "
+                 "administrator add KillExcludeUsers={} to /etc/systemd/logind.conf.",
+                 user)};
 }
 
 Check check_kernel() {
-  const Result<Fd> self = open_process(::getpid());
-  if (self && signal_process(*self, 0))
-    return {"kernel", ok, "It has pidfd, so signals reach only the processes meant."};
+  if (require_kernel()) return {"kernel", ok, "It has pidfd, so signals reach only the processes meant."};
   return {"kernel", failed, "It refuses pidfd, without which a job's processes cannot be ended safely.",
           "Use Linux 5.3 or later. In a container, allow pidfd_open and pidfd_send_signal."};
 }

@@ -15,6 +15,7 @@
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/http_server.hpp"
+#include "base/kernel.hpp"
 #include "base/process.hpp"
 #include "base/socket.hpp"
 #include "daemon/assembly.hpp"
@@ -71,6 +72,7 @@ Result<Fd> take_lock(const std::string& state) {
 }
 
 Status serve(Fd& greeting) {
+  GPUHERD_TRY(require_kernel());
   const Home home = GPUHERD_TRY(find_home());
   const formats::Settings settings = GPUHERD_TRY(formats::load_settings(home.settings_file));
   GPUHERD_TRY(claim_folder(home.state));

@@ -1,6 +1,7 @@
 #include "daemon/sideline.hpp"
 
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/text.hpp"
@@ -26,7 +27,7 @@ void Sideline::post(std::function<void()> work) {
 
 void Sideline::serve() {
   // On Linux each thread has a priority of its own.
-  ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), niceness);
+  ::setpriority(PRIO_PROCESS, static_cast<id_t>(::syscall(SYS_gettid)), niceness);
   while (auto batch = queue_.take()) {
     for (std::function<void()>& work : *batch) {
       if (closing_) return;

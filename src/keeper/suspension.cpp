@@ -1,12 +1,12 @@
 #include "keeper/suspension.hpp"
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <bit>
 #include <csignal>
 
+#include "base/kernel.hpp"
 #include "base/process.hpp"
 
 // A request's value is 0 to go on. To suspend it is one more than its sender's start time, which tells
@@ -34,7 +34,7 @@ bool send_suspension_request(const Fd& keeper, bool suspended) {
   request.si_pid = self->pid;
   request.si_uid = ::getuid();
   request.si_value = std::bit_cast<sigval>(suspended ? token_of(*self) : 0);
-  return ::syscall(SYS_pidfd_send_signal, keeper.get(), request.si_signo, &request, 0) == 0;
+  return ::syscall(system_call::pidfd_send_signal, keeper.get(), request.si_signo, &request, 0) == 0;
 }
 
 std::optional<Fd> suspender_of(pid_t sender, std::uint64_t value) {

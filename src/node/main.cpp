@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/clock.hpp"
+#include "base/kernel.hpp"
 #include "base/process.hpp"
 #include "node/attempt.hpp"
 
@@ -97,6 +98,7 @@ class Shift {
 };
 
 Status serve(const std::string& folder, Signals& signals) {
+  GPUHERD_TRY(require_kernel());
   const Allocation allocation = GPUHERD_TRY(Allocation::of_this_process());
   const std::optional<exec::MailRoom> room = exec::MailRoom::around(folder);
   if (!room) return failure("{} is not a mailbox", folder);
