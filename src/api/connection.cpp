@@ -89,6 +89,14 @@ Result<Fd> connect_or_start(const Home& home) {
   return killed_at_start();
 }
 
+Status replace_daemon(const Home& home, const std::function<Status()>& stop) {
+  if (mark_of(0)) return failure("a daemon started from inside a job would end with that job");
+  const Result<Fd> lock = take_start_lock(home);
+  if (!lock) return unwritable_state(home, lock.error());
+  GPUHERD_TRY(stop());
+  return start_daemon();
+}
+
 Error unwritable_state(const Home& home, const Error& cause) {
   const bool full = cause.system_code == ENOSPC || cause.system_code == EDQUOT;
   return failure("the state folder {} cannot be written ({}); {}, or set GPUHERD_HOME to another folder",

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "base/fd.hpp"
 #include "base/home.hpp"
 #include "base/result.hpp"
@@ -13,6 +15,9 @@ Result<Fd> connect_to_daemon(const Home& home);
 /// a job only waits a little for one, since a daemon started there would end with the job.
 /// The error's code is ECONNRESET if the daemon was killed as it started.
 Result<Fd> connect_or_start(const Home& home);
+
+/// Calls `stop`, then starts a daemon. No command that was waiting on the old one can start its own between.
+Status replace_daemon(const Home& home, const std::function<Status()>& stop);
 
 /// Says that `cause` kept gpuherd from writing to its state folder, and what to do.
 Error unwritable_state(const Home& home, const Error& cause);

@@ -4,6 +4,8 @@
 #include <array>
 
 #include "api/client.hpp"
+#include "api/connection.hpp"
+#include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
@@ -13,18 +15,21 @@
 #include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/wording.hpp"
+#include "formats/settings.hpp"
 
 namespace gpuherd::cli {
 namespace {
 
 using Start = api::Client::Start;
 
-constexpr std::array<std::string_view, 3> actions{"start", "stop", "status"};
+constexpr std::array<std::string_view, 4> actions{"start", "stop", "restart", "status"};
 constexpr Duration max_exit_time = 60s;
 
-Status report(Start start, bool json) {
+Status report(Start start, const Arguments& arguments) {
   const Json daemon = GPUHERD_TRY(GPUHERD_TRY(api::Client::open(start)).get("/v1/daemon"));
-  if (json) return print_json(daemon);
+  if (const std::optional<std::string> path = arguments.value("pid-file"))
+    GPUHERD_TRY(write_file(*path, strfmt("{}\n", daemon.at("pid").get<pid_t>())));
+  if (arguments.json()) return print_json(daemon);
   if (const std::string trouble = text_at(daemon, "storage_error"); !trouble.empty()) say(trouble);
   if (const std::string trouble = notify_trouble(daemon); !trouble.empty()) say("notify: " + trouble);
   return print(strfmt("The daemon is running: pid {}, version {}, state in {}\n",
@@ -41,35 +46,59 @@ Status await_exit(pid_t pid) {
                  duration_text(max_exit_time));
 }
 
+/// Returns the daemon that was stopped, or null if there was none.
+Result<Json> end_daemon() {
+  Result<Json> daemon = GPUHERD_TRY(api::Client::open(Start::never)).remove("/v1/daemon");
+  if (!daemon && daemon.error().system_code == ECONNREFUSED) return Json();
+  if (daemon) GPUHERD_TRY(await_exit(daemon->at("pid").get<pid_t>()));
+  return daemon;
+}
+
 Status stop(bool json) {
-  const Result<Json> daemon = GPUHERD_TRY(api::Client::open(Start::never)).remove("/v1/daemon");
-  if (!daemon && daemon.error().system_code != ECONNREFUSED) return daemon.error();
-  if (!daemon) return json ? print_json(nullptr) : print("No daemon is running.\n");
-  GPUHERD_TRY(await_exit(daemon->at("pid").get<pid_t>()));
-  return json ? print_json(*daemon) : print("The daemon has stopped. Jobs that were running go on.\n");
+  const Json daemon = GPUHERD_TRY(end_daemon());
+  if (json) return print_json(daemon);
+  return print(daemon.is_null() ? "No daemon is running.\n"
+                                : "The daemon has stopped. Jobs that were running go on.\n");
+}
+
+Status restart_daemon() {
+  const Home home = GPUHERD_TRY(find_home());
+  // The old daemon stays if the new one would refuse its settings.
+  GPUHERD_TRY(formats::load_settings(home.settings_file));
+  return api::replace_daemon(home, []() -> Status {
+    GPUHERD_TRY(end_daemon());
+    return {};
+  });
 }
 
 Result<int> daemon(const Arguments& arguments) {
   const std::string& action = arguments.operands[0];
-  if (action == "restart" || action == "reload") {
-    return bad_input(
-        "there is no {}; run `gpuherd daemon stop`, then `gpuherd daemon start`. Running jobs go on", action);
-  }
+  if (action == "reload")
+    return bad_input("there is no reload; run `gpuherd daemon restart`. Running jobs go on");
   GPUHERD_TRY(check_choice("something that `gpuherd daemon` does", action, actions));
-  if (action == "stop") return done(stop(arguments.json()));
-  return done(report(action == "start" ? Start::when_needed : Start::never, arguments.json()));
+  if (action == "stop") {
+    if (arguments.has("pid-file")) return bad_input("--pid-file is not for `daemon stop`");
+    return done(stop(arguments.json()));
+  }
+  if (action == "restart") GPUHERD_TRY(restart_daemon());
+  return done(report(action == "start" ? Start::when_needed : Start::never, arguments));
 }
 
 }  // namespace
 
 Command daemon_command() {
   return {.name = "daemon",
-          .usage = "start|stop|status",
-          .summary = "Start, stop or look for the daemon (rarely needed)",
+          .usage = "start|stop|restart|status",
+          .summary = "Start, stop, restart or look for the daemon (rarely needed)",
           .examples = {"gpuherd daemon status",
-                       "gpuherd daemon stop    # jobs go on; the next command starts a new one"},
+                       "gpuherd daemon restart    # after an upgrade, or a change of settings",
+                       "gpuherd daemon stop       # jobs go on; the next command starts a new one"},
           .operands = Operands::one,
           .offer = offer_words<actions>,
+          .flags = {{.name = "pid-file",
+                     .value = "FILE",
+                     .help = "Write the daemon's process id there, for a service manager",
+                     .offer = offer_files}},
           .run = daemon};
 }
 

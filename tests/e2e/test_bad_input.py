@@ -66,7 +66,7 @@ def refusal(herd, *arguments, **options):
         ("cancel 1 --all", "not both"),
         ("retry", "needs an argument"),
         ("set 1", "what to change"),
-        ("daemon restart", "`gpuherd daemon stop`, then `gpuherd daemon start`"),
+        ("daemon reload", "`gpuherd daemon restart`"),
         ("kill 1", "did you mean cancel?"),
         ("status", "did you mean ls?"),
         ("submit --gpus 0,1 true", "--gpus 2 --gpu-ids 0,1"),

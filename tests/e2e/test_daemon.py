@@ -24,6 +24,27 @@ def test_stop_returns_when_the_daemon_has_gone(herd):
     assert not alive(pid)
 
 
+def test_restart_starts_the_daemon_itself_though_a_command_waits_to(herd):
+    gate = herd.gate()
+    job = herd.submit(*gate.command)
+    herd.until(job, "running")
+    waiter = herd.popen("wait", job)
+    for cpus in (3, 4, 5):
+        daemon = herd.json("daemon", "restart", "--pid-file", "pid", env={"GPUHERD_CPUS": cpus})
+        assert (daemon["cpus"], herd.processes()["daemon"]) == (cpus, [daemon["pid"]])
+        assert (herd.work / "pid").read_text() == f"{daemon['pid']}\n"
+    gate.open()
+    assert waiter.wait() == 0
+
+
+def test_restart_keeps_the_daemon_if_it_could_start_no_other(herd):
+    pid = herd.json("daemon", "restart")["pid"]
+    assert "inside a job" in herd("run", "gpuherd", "daemon", "restart", status=1).stderr
+    (herd.home / "config.yaml").write_text("cpus: [\n")
+    assert "config.yaml" in herd("daemon", "restart", status=2).stderr
+    assert herd.daemon_pid() == pid
+
+
 def test_twenty_first_commands_start_one_daemon(herd):
     gate = herd.gate()
     clients = [herd.spawn(["sh", "-c", f"{gate.shell}; exec gpuherd submit true"]) for _ in range(20)]
