@@ -7,6 +7,7 @@ import pytest
 
 TESTS = Path(__file__).resolve().parent
 HARDWARE = TESTS / "hardware"
+SHARED = TESTS.parents[1] / "shared"
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -17,8 +18,14 @@ def pytest_collection_modifyitems(config, items):
                 item.add_marker(pytest.mark.xdist_group("hardware"))
 
 
+def may_skip(node, report):
+    """The samples in ../shared are not in the repository, so a public runner has none."""
+    lacks_samples = "needs ../shared" in str(report.longrepr) and not SHARED.exists()
+    return os.environ.get("CI") != "true" or node.path.is_relative_to(HARDWARE) or lacks_samples
+
+
 def forbid_skipping(node, report):
-    if report.skipped and os.environ.get("CI") == "true" and not node.path.is_relative_to(HARDWARE):
+    if report.skipped and not may_skip(node, report):
         reason = report.longrepr[-1] if isinstance(report.longrepr, tuple) else "It is expected to fail"
         report.outcome = "failed"
         report.longrepr = f"{reason}. In CI, only tests/hardware may skip a test."
