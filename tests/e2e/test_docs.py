@@ -26,6 +26,13 @@ ELSEWHERE = {
     "./dev test": "It is what runs this test",
     "./dev demo": "test_examples.py::test_the_demo_ends_with_a_best_trial_and_leaves_nothing_behind",
     "pip install .": "test_pip.py::test_pip_installs_the_command_and_the_module",
+    "mkdir -p ~/.local && tar": "packages/test_installing.py::test_a_package_is_whole_and_runs_a_sweep",
+    "sudo dpkg": "packages/test_installing.py::test_dpkg_verifies_and_removes_the_deb",
+    "pip install gpuherd-": "packages/test_installing.py::test_a_package_is_whole_and_runs_a_sweep",
+    "pip uninstall": "packages/test_installing.py::test_the_module_runs_a_job_and_pip_removes_it",
+    "tar -tf": "packages/test_installing.py::test_the_tarball_is_removed_whole",
+    "systemctl --user enable": "packages/test_systemd.py::test_a_job_outlives_every_end_of_the_daemon",
+    "loginctl enable-linger": "It changes the machine's logind",
     "python3 -m pytest tests/hardware": "./dev test runs that folder, whose tests need a real card",
     "sudo apt-get install g++": "It installs system packages. A test below compares them with ./dev's",
     "ssh -N -L": "It needs a second machine",
@@ -498,7 +505,7 @@ def test_other_page(page, herd):
 def test_a_command_that_is_not_run_here_is_in_a_page_and_its_test_exists(command):
     assert any(step.text.startswith(command) for page in PAGES for step in page.steps())
     for file, test in re.findall(r"(\w+\.py)::(\w+)", ELSEWHERE[command]):
-        assert f"def {test}(" in (Path(__file__).parent / file).read_text()
+        assert f"def {test}(" in next(ROOT.glob(f"tests/*/{file}")).read_text()
 
 
 def test_the_packages_that_a_page_installs_are_among_those_that_dev_does():

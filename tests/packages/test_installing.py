@@ -59,10 +59,14 @@ def test_an_upgrade_leaves_a_job_running(user, server):
     assert len(user.until(job, "succeeded")["attempts"]) == 1
 
 
-def test_the_tarball_keeps_a_private_folder_private_and_is_removed_whole(user):
+def test_the_tarball_keeps_a_private_folder_private(user):
     user.execute(["mkdir", "-p", "--mode=700", user.folder / ".local/share"])
     prefix = from_tarball(user)
     assert (prefix / "share").stat().st_mode & 0o777 == 0o700
+
+
+def test_the_tarball_is_removed_whole(user):
+    prefix = from_tarball(user)
     follow(user, "tar -tf")
     assert [path for path in prefix.rglob("*") if path.is_file()] == []
 
@@ -79,7 +83,7 @@ def test_dpkg_refuses_the_deb_with_an_older_glibc(user):
     assert done.returncode == 1 and "depends on libc6 (>= 2.28)" in done.stderr
 
 
-def test_the_wheels_module_runs_a_job_and_pip_removes_it_all(user):
+def test_the_module_runs_a_job_and_pip_removes_it(user):
     venv = from_wheel(user)
     script = "import gpuherd; print(gpuherd.submit(['echo', 'hello']).wait().logs(), end='')"
     assert user.execute(["python", "-c", script]).stdout == "hello\n"

@@ -83,7 +83,7 @@ def systemctl(user):
         manager.close()
 
 
-def test_a_job_outlives_every_end_of_the_units_daemon(user, server, systemctl):
+def test_a_job_outlives_every_end_of_the_daemon(user, server, systemctl):
     systemctl(*documented("systemctl --user enable").split()[2:])
     assert (user.folder / ".config/systemd/user/default.target.wants/gpuherd.service").exists()
     daemon = systemctl.until_it_has_a_daemon()
