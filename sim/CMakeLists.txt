@@ -21,6 +21,7 @@ function(gpuherd_sim_objects target type)
 endfunction()
 
 gpuherd_sim_objects(sim_machine STATIC device_nodes.cpp machine.cpp state_file.cpp)
+target_link_libraries(sim_machine PRIVATE Threads::Threads)
 gpuherd_sim_objects(sim_nvml_required OBJECT nvml_required.cpp)
 gpuherd_sim_objects(sim_nvml_optional OBJECT nvml_instances.cpp nvml_optional.cpp)
 gpuherd_sim_objects(sim_cuda_calls OBJECT cuda.cpp cuda_context.cpp cuda_lookup.cpp cuda_memory.cpp cuda_pools.cpp
