@@ -37,7 +37,7 @@ class Replay {
   void submit(const TracedJob& job) {
     events_.emplace_back(event::Admitted{.jobs = {{.id = scheduler_.new_job_id(),
                                                    .command = {"train"},
-                                                   .request = {.needs = {.gpus = job.gpus}},
+                                                   .request = Request{.needs = {.gpus = job.gpus}},
                                                    .context = context_}}});
   }
 

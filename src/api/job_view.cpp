@@ -89,7 +89,9 @@ Json constraints_view(const Job& job) {
 
 }  // namespace
 
-Json name_view(const Job& job) { return job.request.name.empty() ? name_of(job.command) : job.request.name; }
+Json name_view(const Job& job) {
+  return job.request->name.empty() ? name_of(job.command) : job.request->name;
+}
 
 Json indices_view(const std::vector<Grant>& gpus) {
   Json list = Json::array();
@@ -166,7 +168,7 @@ Json job_view(const Job& job, const JobPaths& paths, const JobStatus& status) {
   view.add("time_left_seconds", estimate_view(status.time_left));
   view.add("gpus", indices_view(latest.gpus));
   view.add("gpu_labels", labels_view(latest.gpus));
-  view.add("executor", job.request.for_slurm() ? "slurm" : "local");
+  view.add("executor", job.request->for_slurm() ? "slurm" : "local");
   view.add("slurm", slurm_view(job, latest));
   view.add("reserved_vram_bytes", latest.gpus.empty() ? Json() : Json(latest.gpus[0].reserved));
   view.add("vram_bytes", or_null(status.vram));

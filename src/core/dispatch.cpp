@@ -49,7 +49,7 @@ void add(Dispatch::Counts& counts, const std::string& key, int change) {
 }  // namespace
 
 std::string gpu_type_for(const Job& job) {
-  const std::vector<std::string>& types = job.request.slurm.gpu_types;
+  const std::vector<std::string>& types = job.request->slurm.gpu_types;
   if (types.empty()) return "";
   const auto was_outgrown = [&](const std::string& type) {
     return std::ranges::any_of(job.attempts, [&](const Attempt& attempt) {
@@ -75,7 +75,7 @@ Dispatch::Terms::Terms(const Request& request, const Context& context, std::stri
 
 void Dispatch::enter(const Job& job) {
   const Line::iterator group = line_.try_emplace(Terms(job.request, *job.context, gpu_type_for(job))).first;
-  const Rank rank{-job.request.priority, job.id};
+  const Rank rank{-job.request->priority, job.id};
   group->second.insert(rank);
   places_.try_emplace(job.id, group, rank);
 }

@@ -28,7 +28,7 @@ std::string cards_given(const Job& job) {
 Finding stray(const Job& job, const CardReading& card, const GpuProcess& process) {
   const std::string holding = process.memory ? strfmt("holds {} on", *process.memory) : "has opened";
   const bool can_be_fenced =
-      !job.request.for_slurm() &&
+      !job.request->for_slurm() &&
       std::ranges::none_of(job.attempts.back().gpus, [](const Grant& it) { return it.instance.has_value(); });
   return {
       Kind::stray, card.label(),
@@ -99,7 +99,7 @@ Finding squeezed(const Job& job, const Crowd& crowd) {
 }
 
 bool is_past_its_share(const Job& job, const Watch::CardLog& log) {
-  return job.request.needs.vram.shares() && log.latest && log.latest->listed &&
+  return job.request->needs.vram.shares() && log.latest && log.latest->listed &&
          log.latest->used > log.grant.reserved + overrun_slack;
 }
 
@@ -191,7 +191,7 @@ std::optional<Interruption> offence_of(const Job& job, const Watch& watch, const
                *log.latest->used, log.grant.label(), log.grant.reserved, listed(victims)),
         Verdict::over_cap};
   }
-  const std::optional<Duration> limit = job.request.idle_timeout;
+  const std::optional<Duration> limit = job.request->idle_timeout;
   if (!limit || watch.cards().empty() || watch.workless_for(now) < *limit) return std::nullopt;
   return Interruption{JobState::failed,
                       strfmt("It did no GPU work for {}, its --idle-timeout, so it was ended. {}",

@@ -85,12 +85,14 @@ void reopen(Job& job) {
 }
 
 Job replay_of(const Job& job) {
-  Job replay{.command = job.command, .request = job.request, .context = job.context, .trial = job.trial};
-  replay.request.needs.vram = {};
-  replay.request.retries.reset();
-  replay.request.after.clear();
-  replay.request.after_any.clear();
-  replay.request.preemptible = false;
+  Request request = job.request;
+  request.needs.vram = {};
+  request.retries.reset();
+  request.after.clear();
+  request.after_any.clear();
+  request.preemptible = false;
+  Job replay{
+      .command = job.command, .request = std::move(request), .context = job.context, .trial = job.trial};
   replay.array_index = job.array_index;
   replay.notes.push_back(strfmt("A replay of job {}.", job.id));
   if (replay.trial) {

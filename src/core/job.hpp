@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/boxed.hpp"
+#include "base/shared.hpp"
 #include "core/context.hpp"
 #include "core/criteria.hpp"
 #include "core/dialect.hpp"
@@ -171,21 +173,22 @@ struct HandOver {
   bool operator==(const HandOver&) const = default;
 };
 
+/// A hundred thousand may wait, so what a submission has in common is shared, and what few have is boxed.
 struct Job {
   JobId id{};
   std::vector<std::string> command;
-  Request request;
+  Shared<Request> request;
   /// The keys of the options that its owner gave, as opposed to defaults. Unset: all that it has.
   std::optional<std::vector<std::string>> own_options;
   std::shared_ptr<const Context> context;
-  std::optional<Trial> trial;
+  Boxed<Trial> trial;
   std::string client;  ///< The socket of the `gpuherd run` that it belongs to, or empty.
   std::optional<int> array_index;
 
   JobState state = JobState::waiting;
   bool paused = false;
-  std::optional<Interruption> interruption;  ///< A waiting job has one only while it is being withdrawn.
-  std::optional<HandOver> hand_over;         ///< While it has one, the job is the Slurm executor's.
+  Boxed<Interruption> interruption;  ///< A waiting job has one only while it is being withdrawn.
+  Boxed<HandOver> hand_over;         ///< While it has one, the job is the Slurm executor's.
   int retries_used = 0;
   std::vector<Attempt> attempts;
   Reports reports;

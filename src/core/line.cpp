@@ -22,7 +22,7 @@ bool competes(const Demand& demand, const Line::Choice& rival, const Resources& 
 Line::Ticket Line::enter(JobId job, int priority, Demand demand, Instant since, int overtakings) {
   const Groups::iterator group = groups_.try_emplace(std::move(demand)).first;
   const Rank rank{-priority, job};
-  group->second.jobs.emplace(rank, Place{since, since, overtakings});
+  group->second.jobs.emplace_hint(group->second.jobs.end(), rank, Place{since, since, overtakings});
   ++size_;
   return {group, rank};
 }

@@ -138,14 +138,14 @@ std::optional<Judgement> judge_memory(const Job& job, const Outcome& outcome, co
                ram_held(outcome))};
   }
   if (!evidence.crowd || !ran_out_of_gpu_memory(outcome, evidence)) return std::nullopt;
-  const bool stated = job.request.needs.vram.shares() && evidence.crowd->reserved < evidence.crowd->capacity;
+  const bool stated = job.request->needs.vram.shares() && evidence.crowd->reserved < evidence.crowd->capacity;
   return stated ? with_a_stated_share(outcome, evidence) : with_no_stated_share(outcome, evidence);
 }
 
 Judgement past_its_ram(const Job& job, const Outcome& outcome) {
   return {JobState::failed, Verdict::host_oom,
           strfmt("It took more RAM than its --mem of {}, so it was ended.{} Submit it with a larger --mem.",
-                 job.request.needs.mem.value_or(Bytes{}), ram_held(outcome))};
+                 job.request->needs.mem.value_or(Bytes{}), ram_held(outcome))};
 }
 
 }  // namespace gpuherd::core

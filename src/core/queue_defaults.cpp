@@ -51,27 +51,29 @@ Status take_defaults(Request& request, std::span<const std::string> own, const Q
 }
 
 Status amend(Job& job, const Options& options, const Queues& queues) {
-  const Request before = job.request;
+  const Request& before = job.request;
+  Request request = before;
   std::vector<std::string> own = job.own_options.value_or(keys_of(options_of(before)));
   for (std::string& key : keys_of(options)) {
     if (std::ranges::count(own, key) == 0) own.push_back(std::move(key));
   }
-  GPUHERD_TRY(set_options(job.request, options));
-  if (job.request.queue != before.queue) {
-    Options kept = options_of(std::exchange(job.request, {}));
+  GPUHERD_TRY(set_options(request, options));
+  if (request.queue != before.queue) {
+    Options kept = options_of(std::exchange(request, {}));
     std::erase_if(kept, [&](const auto& option) { return std::ranges::count(own, option.first) == 0; });
-    GPUHERD_TRY(set_options(job.request, kept));
-    GPUHERD_TRY(take_defaults(job.request, own, queues));
-    job.request.snapshot = before.snapshot;  // Its code was copied when it was submitted, or never is.
+    GPUHERD_TRY(set_options(request, kept));
+    GPUHERD_TRY(take_defaults(request, own, queues));
+    request.snapshot = before.snapshot;  // Its code was copied when it was submitted, or never is.
   }
-  if (job.request.executor != before.executor && std::ranges::count(own, "gpus") == 0) {
+  if (request.executor != before.executor && std::ranges::count(own, "gpus") == 0) {
     // The default was that of the other executor.
-    Request plain{.queue = job.request.queue};
+    Request plain{.queue = request.queue};
     GPUHERD_TRY(take_defaults(plain, own, queues));
-    job.request.needs.gpus = plain.needs.gpus;
+    request.needs.gpus = plain.needs.gpus;
   }
-  GPUHERD_TRY(fit_to_executor(job.request, own));
-  if (job.request.for_slurm() && !job.client.empty()) return bad_input("{}", no_foreground_on_slurm);
+  GPUHERD_TRY(fit_to_executor(request, own));
+  if (request.for_slurm() && !job.client.empty()) return bad_input("{}", no_foreground_on_slurm);
+  job.request = std::move(request);
   job.own_options = std::move(own);
   return {};
 }

@@ -104,7 +104,7 @@ void Scheduler::start(LiveJob& live, std::vector<Grant> gpus) {
     const Resources after = machine_.resources();
     live.running->limits = start.limits = limits_for(job, after);
     revise_limits(after);  // Its neighbours' come first, so that its room is there when it starts.
-    start.limits_are_sizes = job.request.needs.vram.shares();
+    start.limits_are_sizes = job.request->needs.vram.shares();
     start.cards_by_uuid = std::ranges::any_of(before.cards, &CardReading::mig, &Card::reading);
     start.cards_vacant = std::ranges::all_of(cards, [&](const Grant& grant) {
       const Card& card = *before.card(grant.uuid);
@@ -131,7 +131,7 @@ Resources Scheduler::resources() const {
 }
 
 Demand Scheduler::stated_demand(const Job& job) const {
-  Demand demand = demand_of(job.request.needs);
+  Demand demand = demand_of(job.request->needs);
   confine(demand, queue_of(job.request), machine_.queues());
   return demand;
 }
@@ -152,7 +152,7 @@ Demand Scheduler::demand_for(const LiveJob& live) {
   }
   if (sweep == nullptr) return demand;
 
-  if (sweep->concurrency && !job.request.needs.cpus) demand.cpus = 0;
+  if (sweep->concurrency && !job.request->needs.cpus) demand.cpus = 0;
   if (sweep->spec->trials_per_gpu) {
     demand.sweep = sweep->id;
     demand.trials_per_gpu = *sweep->spec->trials_per_gpu;
@@ -190,11 +190,28 @@ const Sweep* Scheduler::sweep(SweepId id) const {
   return live == sweeps_.end() ? nullptr : &live->second.sweep;
 }
 
-std::vector<const Job*> Scheduler::jobs() const {
-  std::vector<const Job*> all;
-  all.reserve(jobs_.size());
-  for (const auto& [id, live] : jobs_) all.push_back(&live.job);
-  return all;
+std::vector<const Job*> Scheduler::jobs(std::int64_t most_waiting) const {
+  std::vector<const Job*> found;
+  for (const auto& [id, live] : jobs_) {
+    if (live.job.state == JobState::waiting && most_waiting-- == 0) {
+      for (auto later = running_.upper_bound(id); later != running_.end(); ++later)
+        found.push_back(job(*later));
+      break;
+    }
+    found.push_back(&live.job);
+  }
+  return found;
+}
+
+std::vector<const Job*> Scheduler::trials(SweepId id) const {
+  std::vector<const Job*> found;
+  const auto live = sweeps_.find(id);
+  if (live == sweeps_.end()) return found;
+  for (const auto* some : {&live->second.running, &live->second.pending, &live->second.waiting}) {
+    for (const JobId trial : *some) found.push_back(job(trial));
+  }
+  std::ranges::sort(found, {}, &Job::id);
+  return found;
 }
 
 std::vector<const Sweep*> Scheduler::sweeps() const {

@@ -58,8 +58,11 @@ class Scheduler {
   /// Null once it has ended. The pointers last until the next event.
   [[nodiscard]] const Job* job(JobId id) const;
   [[nodiscard]] const Sweep* sweep(SweepId id) const;
-  [[nodiscard]] std::vector<const Job*> jobs() const;
+  /// In order of id. Waiting jobs after the first `most_waiting` are left out, and cost nothing.
+  [[nodiscard]] std::vector<const Job*> jobs(std::int64_t most_waiting = INT64_MAX) const;
+  [[nodiscard]] std::vector<const Job*> trials(SweepId id) const;
   [[nodiscard]] std::vector<const Sweep*> sweeps() const;
+  [[nodiscard]] std::int64_t count_waiting() const { return std::ssize(jobs_) - std::ssize(running_); }
 
   /// Why a waiting job waits.
   [[nodiscard]] Wait wait_of(JobId id) const;
@@ -98,9 +101,9 @@ class Scheduler {
     Job job;
     Instant waiting_since;
     int overtakings = 0;
-    std::optional<Line::Ticket> ticket;
-    std::vector<JobId> unmet;  ///< The jobs that it still waits for.
     bool retiring = false;
+    std::optional<Line::Ticket> ticket;
+    std::vector<JobId> unmet;        ///< The jobs that it still waits for.
     std::optional<FamilyId> family;  ///< Set for an `auto` job.
     /// It was crowded out by foreign use with this much room, and waits a while for more.
     std::optional<Bytes> ran_out_in;
@@ -270,6 +273,7 @@ class Scheduler {
   Line line_;
   std::unique_ptr<Dispatch> dispatch_;
   std::map<JobId, LiveJob> jobs_;
+  std::set<JobId> running_;  ///< Here or on a node.
   std::map<SweepId, LiveSweep> sweeps_;
   std::unordered_map<JobId, std::vector<JobId>> dependents_;
   std::deque<event::LookedUp> just_ended_;

@@ -67,11 +67,11 @@ std::optional<Duration> Scheduler::time_left_of(JobId id, Moment now) const {
   if (!live.running || live.job.interruption || is_suspended(id)) return std::nullopt;
   const Watch& watch = live.running->watch;
   const std::optional<Duration> left = live.running->countdown.left(watch.age(now.steady));
-  if (!left || !live.job.request.time) return left;
+  if (!left || !live.job.request->time) return left;
   // The age of an adopted attempt counts from its adoption.
   const Duration used =
       watch.adopted() ? now.wall - live.job.attempts.back().started_at : watch.age(now.steady);
-  return std::min(*left, std::max(*live.job.request.time - used, Duration{}));
+  return std::min(*left, std::max(*live.job.request->time - used, Duration{}));
 }
 
 std::optional<Duration> Scheduler::time_left_of(SweepId id, Moment now) const {

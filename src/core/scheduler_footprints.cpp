@@ -25,7 +25,7 @@ Sharing::Kin& Scheduler::open_family(FamilyId id) {
 
 void Scheduler::join_family(LiveJob& live) {
   const Job& job = live.job;
-  const Needs& needs = job.request.needs;
+  const Needs& needs = job.request->needs;
   if (needs.vram.kind != Vram::Kind::automatic || needs.gpus == 0) return;
   LiveSweep* sweep = sweep_of(job);
   live.family = family_of(job.context->folder, sweep != nullptr ? sweep->sweep.spec->command : job.command);

@@ -70,10 +70,14 @@ void Scheduler::change_queues(std::shared_ptr<const Queues> queues) {
 void Scheduler::admit(Job job) {
   GPUHERD_CHECK(!has_ended(job.state) && !jobs_.contains(job.id));
   const JobId id = job.id;
+  // Jobs that come one by one, from a loop or a sweep, mostly ask for the same.
+  if (!jobs_.empty() && jobs_.rbegin()->second.job.request == job.request)
+    job.request = jobs_.rbegin()->second.job.request;
   LiveJob& live =
-      jobs_.emplace(id, LiveJob{.job = std::move(job), .waiting_since = now_.steady}).first->second;
+      jobs_.emplace_hint(jobs_.end(), id, LiveJob{.job = std::move(job), .waiting_since = now_.steady})
+          ->second;
   join_family(live);
-  const std::optional<HandOver>& hand_over = live.job.hand_over;
+  const Boxed<HandOver>& hand_over = live.job.hand_over;
   if (hand_over && hand_over->withdrawing) effects_.emplace_back(effect::Withdraw{id, hand_over->token});
   if (live.job.state == JobState::running && hand_over) {
     follow_on_node(live);
@@ -115,7 +119,8 @@ void Scheduler::release_dependents() {
     for (const JobId id : dependents.mapped()) {
       LiveJob* live = find(id);
       if (live == nullptr || std::erase(live->unmet, ended.job) == 0) continue;
-      if (ended.state == JobState::succeeded || std::ranges::count(live->job.request.after, ended.job) == 0) {
+      if (ended.state == JobState::succeeded ||
+          std::ranges::count(live->job.request->after, ended.job) == 0) {
         live->waiting_since = now_.steady;
         line_up(*live);
         continue;
@@ -142,6 +147,8 @@ void Scheduler::line_up(LiveJob& live) {
   leave_line(live);
   const Job& job = live.job;
   dispatch_->file(job);
+  running_.erase(job.id);
+  if (job.state == JobState::running) running_.insert(job.id);
   if (LiveSweep* sweep = sweep_of(job)) {
     sweep->waiting.erase(job.id);
     sweep->pending.erase(job.id);
@@ -154,8 +161,8 @@ void Scheduler::line_up(LiveJob& live) {
 }
 
 void Scheduler::enter_line(LiveJob& live) {
-  if (live.job.request.for_slurm()) return dispatch_->enter(live.job);
-  live.ticket = line_.enter(live.job.id, live.job.request.priority, demand_for(live), live.waiting_since,
+  if (live.job.request->for_slurm()) return dispatch_->enter(live.job);
+  live.ticket = line_.enter(live.job.id, live.job.request->priority, demand_for(live), live.waiting_since,
                             live.overtakings);
 }
 
@@ -179,11 +186,11 @@ void Scheduler::on(event::PauseJob pause) {
 void Scheduler::on(event::AmendJob amend) {
   LiveJob* live = find(amend.job);
   if (live == nullptr || live->job.state != JobState::waiting) return;
-  const bool same_dependencies = amend.request.after == live->job.request.after &&
-                                 amend.request.after_any == live->job.request.after_any;
+  const bool same_dependencies = amend.request.after == live->job.request->after &&
+                                 amend.request.after_any == live->job.request->after_any;
   const bool same_needs =
-      amend.request.needs == live->job.request.needs && amend.request.queue == live->job.request.queue;
-  std::optional<HandOver>& hand_over = live->job.hand_over;
+      amend.request.needs == live->job.request->needs && amend.request.queue == live->job.request->queue;
+  Boxed<HandOver>& hand_over = live->job.hand_over;
   const bool needs_new_order = hand_over && !is_same_order(live->job.request, amend.request);
   if (needs_new_order && !hand_over->options) hand_over->options = options_of(live->job.request);
   live->job.own_options = std::move(amend.own_options);

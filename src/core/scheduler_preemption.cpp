@@ -8,7 +8,7 @@ namespace gpuherd::core {
 namespace {
 
 effect::Stop notice_for(const Job& job) {
-  return {job.id, job.attempt(), /*with_notice=*/job.request.warn_signal.has_value()};
+  return {job.id, job.attempt(), /*with_notice=*/job.request->warn_signal.has_value()};
 }
 
 Candidate::Standing standing_of(const Job& job, JobId claimant) {
@@ -38,7 +38,7 @@ Line::MakeRoom Scheduler::room_maker() {
   return
       [this, lowest, running = std::move(running)](
           JobId id, const Demand& demand, const Resources& resources) -> std::optional<std::vector<Grant>> {
-        const int priority = job(id)->request.priority;
+        const int priority = job(id)->request->priority;
         // A claim outlasts its victims, since the driver can take a while to free their memory.
         if (priority <= lowest.value_or(priority) && !claims_.contains(id)) return std::nullopt;
         std::vector<Candidate> candidates;
@@ -47,7 +47,7 @@ Line::MakeRoom Scheduler::room_maker() {
           const Candidate::Standing standing = standing_of(live.job, id);
           if (standing == Candidate::Standing::staying && !yields_to(live.job, priority)) continue;
           const Running& attempt = *live.running;
-          candidates.push_back({other, standing, live.job.request.priority,
+          candidates.push_back({other, standing, live.job.request->priority,
                                 now_.wall - live.job.attempts.back().started_at, machine_.demand_of(other),
                                 std::max(attempt.habits.ram, attempt.watch.host().value_or(HostUse{}).ram)});
         }

@@ -45,7 +45,7 @@ void Scheduler::take_seats(LiveJob& live, const Demand& demand, const Resources&
   Job& job = live.job;
   Attempt& attempt = job.attempts.back();
   if (live.family) live.running->habits = sharing_.find(*live.family)->family.habits(params_of(job));
-  const Rota::Resident resident{job.id, job.request.priority, demand.suspendable, live.running->habits};
+  const Rota::Resident resident{job.id, job.request->priority, demand.suspendable, live.running->habits};
 
   for (const Grant& grant : attempt.gpus) {
     Rota& rota = sharing_.rota(grant.uuid);
@@ -169,7 +169,7 @@ void Scheduler::record(const Rota::Verdict& verdict) {
 /// A stated share is the limit. An `auto` job has its reservation and an even part of what is unreserved,
 /// and no limit while it is alone, so that it then meets just what it would without gpuherd.
 std::optional<Limits> Scheduler::limits_for(const Job& job, const Resources& resources) const {
-  const Vram& vram = job.request.needs.vram;
+  const Vram& vram = job.request->needs.vram;
   if (!config_.cap || vram.kind == Vram::Kind::whole) return std::nullopt;
   Limits limits;
   for (const Grant& grant : job.attempts.back().gpus) {

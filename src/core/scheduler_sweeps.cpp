@@ -44,7 +44,7 @@ bool Scheduler::has_room(const LiveSweep& live, const Job* trial) const {
   const auto placed = static_cast<int>(live.running.size() + live.pending.size());
   if (placed < sweep.concurrency.value_or(max_concurrency)) return true;
 
-  const Request& request = trial != nullptr ? trial->request : sweep.spec->request;
+  const Request& request = trial != nullptr ? *trial->request : sweep.spec->request;
   if (!request.for_slurm() || !request.slurm.reuse || !sweep.concurrency) return false;
   const std::string gpu_type = trial != nullptr ? gpu_type_for(*trial) : gpu_type_for({.request = request});
   return dispatch_->wants_spare(pool_for(request, *sweep.context, gpu_type, &sweep), placed,

@@ -85,7 +85,7 @@ bool stopped_by_its_keeper(const Outcome& outcome) {
 }
 
 Judgement too_big(const Job& job, Judgement judgement) {
-  const std::vector<std::string>& types = job.request.slurm.gpu_types;
+  const std::vector<std::string>& types = job.request->slurm.gpu_types;
   const auto type = std::ranges::find(types, job.attempts.back().node->gpu_type);
   if (type == types.end()) {
     judgement.message += " Or list larger cards in --slurm-gpu-types.";

@@ -179,12 +179,13 @@ void watch_failures(Sweep& sweep, const Job& trial) {
 
 Job draw_trial(Sweep& sweep, JobId id, std::string params, std::string memo, Time now) {
   const SweepSpec& spec = *sweep.spec;
+  Request request = spec.request;
+  if (request.name.empty()) request.name = spec.name;
   Job job{.id = id,
           .command = spec.command,
-          .request = spec.request,
+          .request = std::move(request),
           .context = sweep.context,
           .submitted_at = now};
-  if (job.request.name.empty()) job.request.name = spec.name;
   job.trial = Trial{.sweep = sweep.id,
                     .number = sweep.drawn++,
                     .params = std::move(params),

@@ -27,13 +27,14 @@ std::string sentence(std::string text) {
 std::string hint_for(const Job& job, const std::optional<Complaint>& complaint) {
   if (!complaint) return "";
   const Attempt& attempt = job.attempts.back();
-  const auto cards = attempt.node ? job.request.needs.gpus.value_or(0) : std::ssize(attempt.gpus);
+  const auto cards = attempt.node ? job.request->needs.gpus.value_or(0) : std::ssize(attempt.gpus);
   switch (complaint->kind) {
     case Complaint::Kind::gpu_memory:
     case Complaint::Kind::perhaps_gpu_memory: return "";
     case Complaint::Kind::host_memory: return " That is the host's RAM, not GPU memory.";
     case Complaint::Kind::shared_memory:
-      if (!job.request.container.image.empty()) return " That is /dev/shm, not GPU memory; raise --shm-size.";
+      if (!job.request->container.image.empty())
+        return " That is /dev/shm, not GPU memory; raise --shm-size.";
       return " That is /dev/shm, not GPU memory; use fewer loader workers.";
     case Complaint::Kind::wrong_device:
       if (cards == 0) return " It was given no GPU; ask for one with --gpus 1.";
@@ -53,7 +54,7 @@ Judgement error(const Job& job, const Exit& exit, const Outcome& outcome) {
 }
 
 Judgement out_of_time(const Job& job, const Outcome& outcome) {
-  const std::string limit = duration_text(job.request.time.value_or(Duration{}));
+  const std::string limit = duration_text(job.request->time.value_or(Duration{}));
   if (job.sweep() && job.trial->dialect == Dialect::nni) {
     return {JobState::pruned, std::nullopt, strfmt("Stopped early at the maxTrialDuration of {}.", limit)};
   }
@@ -132,9 +133,9 @@ bool deserves_retry(const Job& job, const Judgement& judgement) {
   if (judgement.state != JobState::failed || judgement.verdict == Verdict::too_big) return false;
   if (job.interruption && !job.interruption->verdict) return false;
   const bool blameless = judgement.verdict == Verdict::crowded_out
-                             ? job.request.retries != 0
+                             ? job.request->retries != 0
                              : job.sweep() && judgement.verdict == Verdict::lost;
-  return job.retries_used < std::max(job.request.retries.value_or(0), blameless ? reruns : 0);
+  return job.retries_used < std::max(job.request->retries.value_or(0), blameless ? reruns : 0);
 }
 
 std::string after_crowding(const Job& job, bool runs_again) {

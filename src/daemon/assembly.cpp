@@ -13,11 +13,13 @@ Assembly::Assembly(Loop& loop, const Home& home, const formats::Settings& settin
       usage_(*engine_, sidelines_.glances),
       checkouts_(loop, *engine_),
       snapshots_(loop, home),
-      services{loop,  home,    *engine_, sidelines_, caches_,   usage_,
-               feed_, portal_, events_,  checkouts_, snapshots_} {
+      housekeeper_(loop, engine_->store()),
+      services{loop,  home,    *engine_, sidelines_, caches_,    usage_,
+               feed_, portal_, events_,  checkouts_, snapshots_, housekeeper_} {
   engine_->observe(usage_);
   engine_->observe(feed_);
   engine_->observe(checkouts_);
+  engine_->observe(housekeeper_);
   events_.follow(services);
 }
 

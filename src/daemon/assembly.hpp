@@ -4,6 +4,7 @@
 #include "daemon/checkouts.hpp"
 #include "daemon/engine.hpp"
 #include "daemon/event_feed.hpp"
+#include "daemon/housekeeper.hpp"
 #include "daemon/live_feed.hpp"
 #include "daemon/portal.hpp"
 #include "daemon/services.hpp"
@@ -28,6 +29,7 @@ class Assembly {
   UsageLog usage_;
   Checkouts checkouts_;
   Snapshots snapshots_;
+  Housekeeper housekeeper_;
 
  public:
   const Services services;

@@ -51,12 +51,8 @@ Task<Json> gather_overview(Call& call) {
   overview["storage_error"] = or_null(call.engine.storage_error());
 
   std::vector<std::pair<Job, api::JobStatus>> unfinished;
-  std::int64_t waiting = 0;
-  for (const Job* job : scheduler.jobs()) {
-    if (job->state != JobState::waiting || ++waiting <= most_waiting)
-      unfinished.emplace_back(*job, call.status_of(*job));
-  }
-  overview["omitted_waiting"] = std::max<std::int64_t>(waiting - most_waiting, 0);
+  for (const Job* job : scheduler.jobs(most_waiting)) unfinished.emplace_back(*job, call.status_of(*job));
+  overview["omitted_waiting"] = std::max<std::int64_t>(scheduler.count_waiting() - most_waiting, 0);
 
   const Call::SweepStatuses statuses = call.sweep_statuses();
   const std::vector<store::JobRow> ended = co_await call.read([&](store::Store& store) {

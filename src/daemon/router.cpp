@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "base/text.hpp"
+#include "daemon/housekeeper.hpp"
 #include "daemon/routes.hpp"
 
 namespace gpuherd::daemon {
@@ -120,6 +121,7 @@ Detached serve(const Services& services, Door door, HttpRequest request, Respond
   }
   if (call.then_stop) reply.sent = [&loop = services.loop] { loop.stop(); };
   respond(std::move(reply));
+  services.housekeeper.note_work();
 }
 
 }  // namespace

@@ -289,9 +289,9 @@ Task<Json> set(Call& call) {
     if (id == nullptr) continue;
     const Job job = waiting_job(call, *id, "changed");
     Job changed = amended(job, options, call.engine.scheduler().machine().queues());
-    Request& request = changed.request;
-    if (request.needs != job.request.needs || request.queue != job.request.queue ||
-        request.executor != job.request.executor)
+    Request request = changed.request;
+    if (request.needs != job.request->needs || request.queue != job.request->queue ||
+        request.executor != job.request->executor)
       request.needs = co_await call.settle(request, *job.context);
     co_await call.read([&](store::Store& store) { return check_dependencies(store, request), true; });
     events.emplace_back(event::AmendJob{*id, std::move(request), std::move(changed.own_options)});

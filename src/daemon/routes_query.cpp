@@ -44,6 +44,25 @@ JobFilter filter_from(const Call& call) {
           .max_waiting = query.number("max_waiting").value_or(INT64_MAX)};
 }
 
+struct Unfinished {
+  std::vector<const Job*> jobs;
+  std::int64_t waiting = 0;  ///< Those past `max_waiting` too.
+};
+
+/// Only a filter by queue makes it look at every waiting job.
+Unfinished unfinished_jobs(const Scheduler& scheduler, const JobFilter& filter) {
+  const bool keeps_waiting = !filter.state || filter.state == JobState::waiting;
+  const bool keeps_all_waiting = keeps_waiting && !filter.sweep && !filter.queue;
+  const std::int64_t most_waiting = keeps_all_waiting ? filter.max_waiting : (keeps_waiting ? INT64_MAX : 0);
+  Unfinished found;
+  for (const Job* job : filter.sweep ? scheduler.trials(*filter.sweep) : scheduler.jobs(most_waiting)) {
+    if (filter.keeps(*job) && (job->state != JobState::waiting || ++found.waiting <= filter.max_waiting))
+      found.jobs.push_back(job);
+  }
+  if (keeps_all_waiting) found.waiting = scheduler.count_waiting();
+  return found;
+}
+
 std::vector<Job> ended_jobs(store::Store& store, const JobFilter& filter) {
   if (filter.sweep)
     return stored_sweep(store, *filter.sweep), store.trials_ended_since(*filter.sweep, filter.since);
@@ -104,16 +123,13 @@ Task<Json> list_jobs(Call& call) {
   co_await call.services.checkouts.catch_up();
   // The scheduler is asked first. A job that ends before the store answers is then in both, not in neither.
   std::map<JobId, Json> views;
-  std::int64_t waiting = 0;
-  for (const Job* job : call.engine.scheduler().jobs()) {
-    if (!filter.keeps(*job) || (job->state == JobState::waiting && ++waiting > filter.max_waiting)) continue;
-    views.emplace_hint(views.end(), job->id, call.live_view(*job));
-  }
+  const Unfinished unfinished = unfinished_jobs(call.engine.scheduler(), filter);
+  for (const Job* job : unfinished.jobs) views.emplace_hint(views.end(), job->id, call.live_view(*job));
   co_return co_await call.read([&](store::Store& store) {
     for (const Job& job : ended_jobs(store, filter)) {
       if (filter.keeps(job)) views[job.id] = call.stored_view(job);
     }
-    Json answer = {{"omitted_waiting", std::max<std::int64_t>(waiting - filter.max_waiting, 0)},
+    Json answer = {{"omitted_waiting", std::max<std::int64_t>(unfinished.waiting - filter.max_waiting, 0)},
                    {"revision", store.revision()}};
     Json& jobs = answer["jobs"] = Json::array();
     for (auto& [id, view] : views) jobs.push_back(std::move(view));

@@ -53,7 +53,8 @@ std::string phrase(Target id) {
 
 bool waits_or_may_again(const Job& job) {
   if (job.state == JobState::waiting) return true;
-  return !job.interruption && (job.request.preemptible || job.retries_used < job.request.retries.value_or(0));
+  return !job.interruption &&
+         (job.request->preemptible || job.retries_used < job.request->retries.value_or(0));
 }
 
 /// The queue's live sweeps, and its jobs that wait or may do so again. With `all`, its other jobs too.
@@ -64,7 +65,7 @@ std::vector<Member> members_of(const Call& call, std::string_view name, bool all
   }
   for (const Job* job : call.engine.scheduler().jobs()) {
     if (queue_of(job->request) == name && (all || waits_or_may_again(*job)))
-      members.push_back({job->id, &job->request, job->state != JobState::waiting});
+      members.push_back({job->id, &*job->request, job->state != JobState::waiting});
   }
   return members;
 }
@@ -117,10 +118,10 @@ Task<Json> put_drained(Call& call, bool drained) {
   const Drain drain = need(parse_drain(words, call.engine.scheduler().machine().resources()));
   if (!drained) need(check_undrain(drain, call.engine.scheduler().machine().resources()));
   const Edit edit = [&](Queues& queues) { return set_drained(queues, drain, drained); };
-  const Json for_a_repeat = api::drain_view(drain, call.engine.scheduler().jobs());
+  const Json for_a_repeat = api::drain_view(drain, call.engine.scheduler().jobs(/*most_waiting=*/0));
   co_await commit(call, edit, for_a_repeat);
   // More jobs may have started during the commit.
-  co_return api::drain_view(drain, call.engine.scheduler().jobs());
+  co_return api::drain_view(drain, call.engine.scheduler().jobs(/*most_waiting=*/0));
 }
 
 }  // namespace

@@ -101,15 +101,16 @@ Task<Json> submit_jobs(Call& call) {
   if (!model.client.empty() && commands.size() > 1) throw Refusal{bad_input("a `client` runs one command")};
   model.context = std::make_shared<const Context>(need(context_from(call.body.at("context"))));
   const Options options = need(options_from(call.body.value("options", Json::object())));
-  need(set_options(model.request, options));
+  Request request;
+  need(set_options(request, options));
   model.own_options = keys_of(options);
-  need(take_defaults(model.request, *model.own_options, call.engine.scheduler().machine().queues()));
-  need(fit_to_executor(model.request, *model.own_options));
-  if (model.request.for_slurm() && !model.client.empty())
-    throw Refusal{bad_input("{}", no_foreground_on_slurm)};
-  need(check_has_image(model.request, *model.own_options));
-  if (const auto note = exposure_of(model.request)) model.notes.push_back(*note);
-  model.request.needs = co_await call.settle(model.request, *model.context);
+  need(take_defaults(request, *model.own_options, call.engine.scheduler().machine().queues()));
+  need(fit_to_executor(request, *model.own_options));
+  if (request.for_slurm() && !model.client.empty()) throw Refusal{bad_input("{}", no_foreground_on_slurm)};
+  need(check_has_image(request, *model.own_options));
+  if (const auto note = exposure_of(request)) model.notes.push_back(*note);
+  request.needs = co_await call.settle(request, *model.context);
+  model.request = request;
   model.submitted_at = wall_now();
 
   std::vector<Job> jobs(std::max(commands.size(), indices.size()), model);
@@ -117,11 +118,11 @@ Task<Json> submit_jobs(Call& call) {
     jobs[i].command = need(command_from(commands[indices.empty() ? i : 0]));
     if (!indices.empty()) jobs[i].array_index = indices[i];
   }
-  if (!model.request.after.empty() || !model.request.after_any.empty()) {
-    co_await call.read([&](store::Store& store) { return check_dependencies(store, model.request), true; });
+  if (!request.after.empty() || !request.after_any.empty()) {
+    co_await call.read([&](store::Store& store) { return check_dependencies(store, request), true; });
   }
   Snapshots::Hold snapshot(call.services.snapshots);
-  if (model.request.snapshot) {
+  if (request.snapshot) {
     code::Commands frozen;
     frozen.reserve(jobs.size());
     for (const Job& job : jobs) frozen.push_back(&job.command);
@@ -165,13 +166,15 @@ Task<Json> replay(Call& call) {
   std::vector<Job> jobs(1, replay_of(original));
   Job& job = jobs.front();
   job.client = client_socket(call);
-  if (job.request.for_slurm() && !job.client.empty()) {
+  if (job.request->for_slurm() && !job.client.empty()) {
     throw Refusal{bad_input(
         "job {0} is for Slurm, where a job has no terminal; `gpuherd retry {0}` runs it there again, "
         "and `gpuherd replay {0} --print` gives a script to run under srun",
         original.id)};
   }
-  job.request.needs = co_await call.settle(job.request, *job.context);
+  Request request = job.request;
+  request.needs = co_await call.settle(request, *job.context);
+  job.request = std::move(request);
   job.submitted_at = wall_now();
   job.id = call.engine.new_job_id();
   const std::string dir = call.engine.spool().job_folder(number(job.id));

@@ -9,6 +9,7 @@ class Caches;
 class Checkouts;
 class Engine;
 class EventFeed;
+class Housekeeper;
 class LiveFeed;
 class Portal;
 class Snapshots;
@@ -28,6 +29,7 @@ struct Services {
   EventFeed& events;
   Checkouts& checkouts;
   Snapshots& snapshots;
+  Housekeeper& housekeeper;
 };
 
 }  // namespace gpuherd::daemon

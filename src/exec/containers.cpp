@@ -42,7 +42,7 @@ std::string frozen_mount(const std::string& text, const core::Snapshot& snapshot
 
 void contain(keeper::Order& order, const core::Job& job, const keeper::Spool& spool,
              const std::string& engine) {
-  const core::Container& wanted = job.request.container;
+  const core::Container& wanted = job.request->container;
   if (wanted.image.empty()) return;
   container::Spec spec{wanted.image, wanted.mounts, wanted.engine_args, wanted.shm_size, engine};
 

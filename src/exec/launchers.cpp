@@ -77,7 +77,7 @@ void equip_launchers(keeper::Order& order, const core::Job& job) {
   // Submitted by a worker of torchrun, whose group is using that port.
   if (job.context->variable("TORCHELASTIC_RUN_ID")) Environment(order.environment).unset("MASTER_PORT");
   order.wants_port = true;
-  if (const int cpus = job.request.needs.cpus.value_or(0); cpus > 0) tell_of_cores(order, cpus);
+  if (const int cpus = job.request->needs.cpus.value_or(0); cpus > 0) tell_of_cores(order, cpus);
   leave_other_clusters(order);
 }
 

@@ -36,7 +36,7 @@ void give_cards(keeper::Order& order, const core::Job& job) {
   environment.set("CUDA_VISIBLE_DEVICES", join(names, ","));
   if (order.cards.empty()) return;
 
-  const core::Vram::Kind vram = job.request.needs.vram.kind;
+  const core::Vram::Kind vram = job.request->needs.vram.kind;
   order.watched = true;
   order.paced = vram == core::Vram::Kind::automatic;
   for (const auto& [name, value] : no_preallocation) {
@@ -115,11 +115,11 @@ keeper::Order order_for(const core::Job& job, const std::string& dir) {
                       .environment = context.environment,
                       .folder = context.working_folder(),
                       .umask = static_cast<mode_t>(context.umask),
-                      .time_limit = job.request.time,
-                      .mem_limit = job.request.needs.mem,
-                      .fence = job.request.fence,
+                      .time_limit = job.request->time,
+                      .mem_limit = job.request->needs.mem,
+                      .fence = job.request->fence,
                       .client = job.client};
-  if (const std::optional<core::WarnSignal>& warning = job.request.warn_signal) {
+  if (const std::optional<core::WarnSignal>& warning = job.request->warn_signal) {
     order.warn_signal = warning->signal;
     order.warn_ahead = warning->ahead;
   }

@@ -65,7 +65,7 @@ void speak_wandb(keeper::Order& order, const core::Job& job, const std::string& 
 
 Status equip_python_trial(keeper::Order& order, const core::Job& job, const std::string& dir,
                           const std::string& store) {
-  if (!job.trial && job.request.needs.cpus.value_or(0) <= 1) return {};
+  if (!job.trial && job.request->needs.cpus.value_or(0) <= 1) return {};
   if (job.trial && job.trial->dialect != core::Dialect::nni) speak_wandb(order, job, dir);
 
   std::string path = GPUHERD_TRY(python::unpack(store));

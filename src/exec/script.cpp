@@ -36,7 +36,7 @@ Result<std::string> write_replay_script(const core::Job& job, const std::string&
     }
   }
   // It is run inside an allocation, whose cards it keeps.
-  if (job.request.for_slurm())
+  if (job.request->for_slurm())
     devices = R"(${CUDA_VISIBLE_DEVICES+"CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES"})";
   order.files.emplace_back("environment", variables);
   if (!order.nni_metrics.empty()) order.files.emplace_back(order.nni_metrics, "");

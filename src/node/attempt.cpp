@@ -119,7 +119,7 @@ class Attempt {
   exec::History history_{{}};
 };
 
-bool wants_cards(const core::Job& job) { return job.request.needs.gpus > 0; }
+bool wants_cards(const core::Job& job) { return job.request->needs.gpus > 0; }
 
 /// Makes the job what it would be as a running one on this machine.
 void settle_in(const Station& station, Task& task) {

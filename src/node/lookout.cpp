@@ -67,7 +67,7 @@ void Lookout::begin(core::Job& job, Mark mark) {
   std::vector<core::Grant> known = job.attempts.back().gpus;
   std::erase_if(known, [](const core::Grant& grant) { return grant.uuid.empty(); });
   watch_ = core::Watch(job.id, known, steady_now());
-  machine_.occupy(job.id, demand_of(job.request.needs), std::move(known));
+  machine_.occupy(job.id, demand_of(job.request->needs), std::move(known));
 }
 
 void Lookout::observe() {

@@ -87,7 +87,7 @@ class Shift {
   bool has_time_for(const core::Job& job) {
     if (!longest_) return true;
     if (!end_) end_ = station_.allocation.find_end(station_.terms.lifetime);
-    const Duration need = job.request.time ? *job.request.time + station_.terms.kill_grace : 2 * *longest_;
+    const Duration need = job.request->time ? *job.request->time + station_.terms.kill_grace : 2 * *longest_;
     return steady_now() + need + turnaround <= *end_;
   }
 

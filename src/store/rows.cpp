@@ -276,9 +276,19 @@ Reports read_reports(const Json& json) {
   return reports;
 }
 
-template <typename Ending>
-Json ending_json(const std::optional<Ending>& ending) {
+Json ending_json(const auto& ending) {
   return ending ? Json{{"state", to_string(ending->state)}, {"message", ending->message}} : Json();
+}
+
+/// The members in which the jobs of a submission differ. They are written first, before "options".
+void read_head(const Json& json, Job& job) {
+  // Not checked as a request's is: a trial's parameters can make a command that only its keeper refuses.
+  const Json& command = json.at("command");
+  job.command.clear();
+  job.command.reserve(command.size());
+  for (const Json& argument : command) job.command.push_back(os_string_from(argument));
+  if (job.command.empty()) throw DatabaseError("a job has no command");
+  job.array_index = optional_member<int>(json, "array_index");
 }
 
 }  // namespace
@@ -289,12 +299,12 @@ std::string body_of(const Job& job) {
   // clang-format off
   return json_text(Members()
       ("command", command_json(job.command))
+      ("array_index", or_null(job.array_index))
       ("options", options_json(options_of(job.request)))
       ("own_options", job.own_options ? Json(*job.own_options) : Json())
       ("all_defaults", job.own_options && job.own_options->empty())
       ("trial", job.trial ? trial_json(*job.trial) : Json())
       ("client", os_string_json(job.client))
-      ("array_index", or_null(job.array_index))
       ("state", to_string(job.state))
       ("paused", job.paused)
       ("interruption", ending_json(job.interruption))
@@ -315,20 +325,19 @@ std::string body_of(const Job& job) {
 Job read_job(std::string_view body) {
   const Json json = Json::parse(body);
   Job job;
-  // Not checked as a request's is: a trial's parameters can make a command that only its keeper refuses.
-  for (const Json& argument : json.at("command")) job.command.push_back(os_string_from(argument));
-  if (job.command.empty()) throw DatabaseError("a job has no command");
-  sound(set_options(job.request, sound(options_from(json.value("options", Json::object())))));
+  read_head(json, job);
+  Request request;
+  sound(set_options(request, sound(options_from(json.value("options", Json::object())))));
+  job.request = std::move(request);
   job.own_options = optional_member<std::vector<std::string>>(json, "own_options");
   if (json.contains("all_defaults")) job.own_options.emplace();
   if (json.contains("trial")) job.trial = read_trial(json.at("trial"));
   if (json.contains("client")) job.client = os_string_from(json.at("client"));
   job.state = sound(parse_job_state(json.at("state").get<std::string>()));
-  job.array_index = optional_member<int>(json, "array_index");
   job.paused = json.value("paused", false);
   if (const auto why = optional_member<Json>(json, "interruption")) {
-    job.interruption = {sound(parse_job_state(why->at("state").get<std::string>())), why->at("message"),
-                        verdict_in(json, "interruption_verdict")};
+    job.interruption = Interruption{sound(parse_job_state(why->at("state").get<std::string>())),
+                                    why->at("message"), verdict_in(json, "interruption_verdict")};
   }
   if (json.contains("hand_over")) job.hand_over = read_hand_over(json.at("hand_over"));
   job.retries_used = json.value("retries_used", 0);
@@ -342,6 +351,20 @@ Job read_job(std::string_view body) {
   job.ended_at = time_in(json, "ended_at");
   if (job.state == JobState::running && job.attempts.empty())
     throw DatabaseError("a running job has no attempt");
+  return job;
+}
+
+Job JobReader::read(std::string_view body) {
+  // No string holds this, since its quotes would be escaped.
+  const std::size_t head_bytes = std::min(body.find(R"(,"options":)"), body.size());
+  const std::string_view tail = body.substr(head_bytes);
+  if (tail.empty() || tail != last_tail_) {
+    last_ = read_job(body);
+    last_tail_ = tail;
+    return last_;
+  }
+  Job job = last_;
+  read_head(Json::parse(std::string(body.substr(0, head_bytes)) + '}'), job);
   return job;
 }
 

@@ -23,6 +23,16 @@ core::Sweep read_sweep(std::string_view body);
 core::SweepSpec read_spec(std::string_view body);
 core::Context read_context(std::string_view body);
 
+/// Reads jobs one after another. Of a submission's waiting jobs it parses only the first in full.
+class JobReader {
+ public:
+  core::Job read(std::string_view body);
+
+ private:
+  core::Job last_;
+  std::string last_tail_;  ///< Its body, from the options on.
+};
+
 std::string body_of(const core::Lesson& lesson);
 core::Lesson read_lesson(std::string_view body);
 

@@ -68,6 +68,8 @@ constexpr std::array migrations{
 
   CREATE TABLE drained_gpus (
     id TEXT PRIMARY KEY);
+
+  CREATE INDEX unsuccessful_jobs ON jobs (state, revision) WHERE state IN ('failed', 'cancelled', 'pruned');
 )sql"};
 
 }  // namespace

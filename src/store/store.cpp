@@ -29,6 +29,11 @@ JobState state_named(std::string_view name) {
   return *state;
 }
 
+/// Such jobs have an index of their own. SQLite uses it only for a query that repeats its condition.
+bool is_unsuccessful(std::optional<JobState> state) {
+  return state && has_ended(*state) && state != JobState::succeeded;
+}
+
 }  // namespace
 
 Job JobRow::parse() const {
@@ -107,6 +112,8 @@ std::vector<Store::SharedContext> Store::contexts_in_use() {
   return contexts;
 }
 
+void Store::release_memory() { database_.execute("PRAGMA shrink_memory"); }
+
 void Store::forget_cached() {
   contexts_.clear();
   leaders_.clear();
@@ -140,10 +147,12 @@ void Store::cache(std::int64_t id, const SharedContext& context) {
     std::erase_if(contexts_, [](const auto& entry) { return entry.second.expired(); });
 }
 
-std::vector<Job> Store::jobs_in(Rows rows) {
+std::vector<Job> Store::jobs_in(Rows rows, std::int64_t expected) {
   std::vector<Job> jobs;
+  jobs.reserve(static_cast<std::size_t>(expected));
+  JobReader reader;
   while (rows.next()) {
-    Job& job = jobs.emplace_back(read_job(rows.text(2)));
+    Job& job = jobs.emplace_back(reader.read(rows.text(2)));
     job.id = JobId{rows.integer(0)};
     job.context = context(rows.integer(1));
   }
@@ -163,7 +172,8 @@ std::optional<JobState> Store::state_of(JobId id) {
 JobId Store::last_job() { return JobId{database_.integer("SELECT max(id) FROM jobs")}; }
 
 std::vector<Job> Store::unfinished_jobs() {
-  return jobs_in(database_.query("SELECT id, context, body FROM jobs WHERE revision IS NULL"));
+  return jobs_in(database_.query("SELECT id, context, body FROM jobs WHERE revision IS NULL"),
+                 database_.integer("SELECT count(*) FROM jobs WHERE revision IS NULL"));
 }
 
 std::vector<Job> Store::last_ended_jobs(std::int64_t count) {
@@ -172,6 +182,11 @@ std::vector<Job> Store::last_ended_jobs(std::int64_t count) {
 }
 
 std::vector<Job> Store::ended_jobs(std::optional<JobState> state) {
+  if (is_unsuccessful(state)) {
+    return jobs_in(database_.query(
+        "SELECT id, context, body FROM jobs WHERE state IN ('failed', 'cancelled', 'pruned') AND state = ?",
+        to_string(*state)));
+  }
   const std::optional<std::string_view> name = state ? std::optional(to_string(*state)) : std::nullopt;
   return jobs_in(
       database_.query("SELECT id, context, body FROM jobs NOT INDEXED WHERE revision IS NOT NULL AND state = "
@@ -210,6 +225,12 @@ std::vector<JobRow> Store::rows_of(const std::vector<JobId>& ids) {
 
 std::vector<JobRow> Store::ended_rows(const EndedFilter& filter) {
   const auto state = filter.state ? std::optional(to_string(*filter.state)) : std::nullopt;
+  if (is_unsuccessful(filter.state)) {
+    return rows_in(database_.query(
+        "SELECT id, context, body, revision FROM jobs WHERE revision > ? AND revision < ? AND state IN "
+        "('failed', 'cancelled', 'pruned') AND state = ? ORDER BY revision DESC LIMIT ?",
+        filter.after, filter.before, state, filter.limit));
+  }
   return rows_in(database_.query(
       "SELECT id, context, body, revision FROM jobs WHERE revision > ? AND revision < ? AND state = "
       "coalesce(?, state) ORDER BY revision DESC LIMIT ?",

@@ -99,6 +99,9 @@ class Store {
   std::optional<std::string> receipt(const std::string& key);
   void add_receipt(const std::string& key, const std::string& answer, Time now);
 
+  /// Empties SQLite's cache of pages.
+  void release_memory();
+
   /// Must follow a rollback, after which ids may be given again.
   void forget_cached();
 
@@ -108,7 +111,7 @@ class Store {
   std::int64_t intern(SharedContext& context);
   SharedContext context(std::int64_t id);
   void cache(std::int64_t id, const SharedContext& context);
-  std::vector<core::Job> jobs_in(Rows rows);
+  std::vector<core::Job> jobs_in(Rows rows, std::int64_t expected = 0);
   std::vector<JobRow> rows_in(Rows rows);
   std::vector<core::Sweep> sweeps_in(Rows rows);
 

@@ -133,7 +133,7 @@ class Verdicts : public testing::Test {
                   judgement.message);
   }
 
-  Job job{.id = JobId{7}, .request = {.time = 2h}};
+  Job job{.id = JobId{7}, .request = Request{.time = 2h}};
 };
 
 TEST_F(Verdicts, AnErrorQuotesTheTellingLine) {
@@ -161,7 +161,7 @@ TEST_F(Verdicts, AJobThatExitsWellAtItsTimeLimitStillTimedOut) {
 }
 
 TEST_F(Verdicts, AnInterruptionStandsUnlessTheJobEndedFirst) {
-  job.interruption = {JobState::pruned, "Too slow."};
+  job.interruption = Interruption{JobState::pruned, "Too slow."};
   EXPECT_EQ(said(stopped(StopCause::asked)), "pruned: Too slow.");
   EXPECT_EQ(said({.how = NeverRan{}}), "pruned: Too slow.");
   EXPECT_EQ(said(exited(0)), "succeeded: ");
@@ -213,7 +213,7 @@ TEST_F(Verdicts, AReplayRunsAloneAndOwesItsSweepNothing) {
   make_trial();
   job.request = request_with({{"vram", "4G"}, {"retries", "2"}, {"after", "1"}, {"cpus", "2"}});
   job = replay_of(job);
-  EXPECT_EQ(job.request, request_with({{"cpus", "2"}}));
+  EXPECT_EQ(*job.request, request_with({{"cpus", "2"}}));
   EXPECT_EQ(job.sweep(), std::nullopt);
   EXPECT_EQ(said(exited(0)), "succeeded: ");
 }

@@ -25,14 +25,14 @@ class Chaos {
       return proposing(ask);
     };
     world_.script = [this](const Job& job) -> std::optional<Script> {
-      if (job.request.needs.vram.kind != Vram::Kind::automatic || one_in(5)) return std::nullopt;
+      if (job.request->needs.vram.kind != Vram::Kind::automatic || one_in(5)) return std::nullopt;
       return Script{.memory = {(1_GiB).count * (2 + below(2))},
                     .milestones = 20 + below(20),
                     .interval = 200ms,
-                    .load = job.request.name == "light.py" ? 20 : 100};
+                    .load = job.request->name == "light.py" ? 20 : 100};
     };
     world_.speed = [](const Job& job, const auto& others) {
-      return job.request.name == "heavy.py" ? 0.7 / static_cast<double>(others.size() + 1) : 0.9;
+      return job.request->name == "heavy.py" ? 0.7 / static_cast<double>(others.size() + 1) : 0.9;
     };
   }
 

@@ -178,7 +178,7 @@ TEST(Scheduler, SetChangesAWaitingJobOnly) {
   World world;
   const Jobs jobs{world.submit({{"vram", "20G"}}), world.submit(), world.submit(), world.submit()};
   world.set(jobs[0], {{"vram", "1G"}});
-  EXPECT_EQ(world.job(jobs[0]).request.needs.vram.size, 20_GiB);
+  EXPECT_EQ(world.job(jobs[0]).request->needs.vram.size, 20_GiB);
   world.set(jobs[1], {{"vram", "4G"}});
   world.set(jobs[3], {{"priority", "1"}});
   world.exit(jobs[0]);

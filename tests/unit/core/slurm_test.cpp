@@ -29,11 +29,10 @@ class Cluster {
 
   JobId submit(Options options = {}) {
     options.emplace_back("executor", "slurm");
-    Job job{.id = scheduler_.new_job_id(),
-            .command = {"train"},
-            .request = request_with(options),
-            .context = context_};
-    EXPECT_TRUE(fit_to_executor(job.request, {}));
+    Request request = request_with(options);
+    EXPECT_TRUE(fit_to_executor(request, {}));
+    const Job job{
+        .id = scheduler_.new_job_id(), .command = {"train"}, .request = request, .context = context_};
     jobs[job.id] = job;
     happen(event::Admitted{.jobs = {job}});
     return job.id;
@@ -287,8 +286,8 @@ TEST(Slurm, AChangedJobIsHandedOverAnewUnlessItHasBegun) {
   cluster.give_back(changed);
   cluster.begin(begun);
   EXPECT_EQ(cluster.submissions, 3);
-  EXPECT_EQ(cluster.jobs[changed].request, larger);
-  EXPECT_EQ(cluster.jobs[begun].request.needs.gpus, 1);
+  EXPECT_EQ(*cluster.jobs[changed].request, larger);
+  EXPECT_EQ(cluster.jobs[begun].request->needs.gpus, 1);
   EXPECT_THAT(cluster.jobs[begun].notes, ElementsAre(HasSubstr("earlier options")));
 }
 

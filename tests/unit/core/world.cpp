@@ -81,14 +81,14 @@ Needs World::settled(const Needs& needs) const {
 }
 
 JobId World::submit(const Options& options, std::string client) {
-  Job job{.id = scheduler_.new_job_id(),
-          .command = {"python", "train.py"},
-          .request = request_with(options),
-          .context = context_,
-          .client = std::move(client),
-          .submitted_at = now_.wall};
-  if (!job.request.name.empty()) job.command[1] = job.request.name;
-  job.request.needs = settled(job.request.needs);
+  Request request = request_with(options);
+  request.needs = settled(request.needs);
+  const Job job{.id = scheduler_.new_job_id(),
+                .command = {"python", request.name.empty() ? "train.py" : request.name},
+                .request = request,
+                .context = context_,
+                .client = std::move(client),
+                .submitted_at = now_.wall};
   admit({.jobs = {job}});
   return job.id;
 }

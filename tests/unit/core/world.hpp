@@ -200,6 +200,7 @@ class World {
   void check_start(const Job& job) const;
   void check_grant(const Job& job, const Grant& grant) const;
   void check_preemption(const Job& victim);
+  void check_lists() const;
   void check_live_work() const;
   void check_shared_card(const CardReading& card) const;
   void check_nothing_is_stuck() const;

@@ -21,7 +21,7 @@ void World::carry_out(const effect::SaveJob& save) {
     EXPECT_EQ(job.message.empty(), job.state == JobState::succeeded) << job.message;
   }
   // Each of a job's failures but the last used a retry, and being crowded out earns it three.
-  const int most_retries = std::max(job.request.retries.value_or(0), 3);
+  const int most_retries = std::max(job.request->retries.value_or(0), 3);
   if (job.retries_used > jobs_.at(job.id).retries_used) {
     EXPECT_LE(job.retries_used, most_retries);
     EXPECT_NE(job.attempts.back().verdict, Verdict::too_big) << "what is too big is not run again";
@@ -92,7 +92,7 @@ void World::carry_out(const effect::Suspend& suspend) {
   RunningAttempt* attempt = find_attempt(suspend.job, suspend.attempt);
   if (attempt == nullptr) return;
   const Job& job = attempt->job;
-  const Needs& needs = job.request.needs;
+  const Needs& needs = job.request->needs;
   EXPECT_TRUE(needs.vram.kind == Vram::Kind::automatic && needs.gpus == 1 && job.client.empty())
       << "job " << number(job.id) << " may not be suspended";
   EXPECT_NE(std::exchange(attempt->suspended, suspend.suspended), suspend.suspended);

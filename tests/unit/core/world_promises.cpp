@@ -20,12 +20,12 @@ void World::check_start(const Job& job) const {
     EXPECT_LT(siblings, owner.concurrency.value_or(max_concurrency));
   }
 
-  const Needs& needs = job.request.needs;
+  const Needs& needs = job.request->needs;
   int cpus = needs.cpus.value_or(0);
   Bytes mem = needs.mem.value_or(Bytes{});
   for (const auto& [id, other] : attempts_) {
-    cpus += other.job.request.needs.cpus.value_or(0);
-    mem += other.job.request.needs.mem.value_or(Bytes{});
+    cpus += other.job.request->needs.cpus.value_or(0);
+    mem += other.job.request->needs.mem.value_or(Bytes{});
   }
   EXPECT_LE(cpus, setup_.cpus);
   EXPECT_LE(mem, setup_.mem);
@@ -37,7 +37,7 @@ void World::check_grant(const Job& job, const Grant& grant) const {
   SCOPED_TRACE(strfmt("on GPU {}", grant.index));
   const CardReading& card = last_reading_.cards.at(static_cast<std::size_t>(grant.index));
   EXPECT_FALSE(card.fault || card.unusable);
-  EXPECT_TRUE(may_use(demand_of(job.request.needs), card));
+  EXPECT_TRUE(may_use(demand_of(job.request->needs), card));
 
   Bytes promised = grant.reserved;
   for (const GpuProcess& process : card.processes.value_or(std::vector<GpuProcess>())) {
@@ -62,13 +62,27 @@ void World::check_preemption(const Job& victim) {
   ++preemptions_;
   SCOPED_TRACE(strfmt("as job {} gives way to job {}", victim.id, id));
   const Job& claimant = jobs_.at(id);
-  EXPECT_TRUE(victim.request.preemptible && !victim.interruption);
-  EXPECT_LT(victim.request.priority, claimant.request.priority);
+  EXPECT_TRUE(victim.request->preemptible && !victim.interruption);
+  EXPECT_LT(victim.request->priority, claimant.request->priority);
   EXPECT_TRUE(claimant.state == JobState::waiting && !claimant.paused);
   EXPECT_EQ(reason_of(scheduler_.wait_of(id)), "preempting");
 }
 
+void World::check_lists() const {
+  std::int64_t waiting = 0;
+  std::vector<const Job*> shortened;
+  std::map<SweepId, std::vector<const Job*>> trials;
+  for (const Job* live : scheduler_.jobs()) {
+    if (live->state != JobState::waiting || ++waiting <= 1) shortened.push_back(live);
+    if (live->sweep()) trials[*live->sweep()].push_back(live);
+  }
+  EXPECT_EQ(scheduler_.count_waiting(), waiting);
+  EXPECT_EQ(scheduler_.jobs(/*most_waiting=*/1), shortened);
+  for (const auto& [sweep, its] : trials) EXPECT_EQ(scheduler_.trials(sweep), its);
+}
+
 void World::check_live_work() const {
+  check_lists();
   for (const Job* live : scheduler_.jobs()) {
     const Job& stored = jobs_.at(live->id);
     if (live->state != stored.state || live->paused != stored.paused || live->request != stored.request)

@@ -155,7 +155,7 @@ TEST(History, GivesReportsOnlyWhenTheyHaveChanged) {
 class Orders : public testing::Test {
  protected:
   void make_trial(core::Dialect dialect) {
-    job.trial = {
+    job.trial = core::Trial{
         core::SweepId{2}, 5, R"({"lr":0.1})", {"acc", core::Goal::maximize, "is (.*)", "it", true}, dialect};
   }
 
@@ -179,7 +179,7 @@ class Orders : public testing::Test {
 
 TEST_F(Orders, AJobRunsAsItsCallerWould) {
   context->limits = {{"nofile", 4096}, {"unheard_of", 1}};
-  job.request.time = 2h;
+  job.request = core::Request{.time = 2h};
   job.client = "/run/client";
   const keeper::Order made = order();
   EXPECT_EQ(made.key, (keeper::AttemptKey{7, 2}));

@@ -22,15 +22,15 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 /// No field has its default, apart from those that a body leaves out.
 Job full_job() {
   return {.command = {"python", "caf\xe9.py", "", "a \"b\"\n"},
-          .request = {"größe",
-                      {2, {"GPU-a", "1"}, {Vram::Kind::percent, {}, 12.5}, true, 3, 5_GiB},
-                      90min,
-                      0,
-                      -2,
-                      {JobId{4}},
-                      {JobId{5}},
-                      true,
-                      5min},
+          .request = Request{"größe",
+                             {2, {"GPU-a", "1"}, {Vram::Kind::percent, {}, 12.5}, true, 3, 5_GiB},
+                             90min,
+                             0,
+                             -2,
+                             {JobId{4}},
+                             {JobId{5}},
+                             true,
+                             5min},
           .trial = Trial{SweepId{3},
                          8,
                          R"({"lr":1e-05,"n":2.0})",
@@ -102,6 +102,22 @@ TEST(Rows, AJobKeepsItsHandOverAndItsNodes) {
   EXPECT_EQ(read_job(body_of(job)), job);
 }
 
+TEST(Rows, JobsThatAreReadInARowAreThoseThatWereWritten) {
+  const std::vector<std::vector<std::string>> commands{
+      {"a"},       {"b", "", "c d"}, {"\xff", "é"}, {R"(],"options":{"gpus":"9"})"}, {"\",\"", "\\\n"},
+      {"[1]", "]"}};
+  JobReader reader;
+  for (Job job : {Job{.request = Request{.needs = {.gpus = 1}}}, full_job(), Job()}) {
+    for (const std::optional<int> index : {std::optional<int>(), {0}, {12}, {}}) {
+      for (const std::vector<std::string>& command : commands) {
+        job.command = command;
+        job.array_index = index;
+        EXPECT_EQ(reader.read(body_of(job)), job);
+      }
+    }
+  }
+}
+
 TEST(Rows, AMetricMayBeNan) {
   const Job job = read_job(body_of(Job{.command = {"true"}, .reports = {{{"up", NAN}, {"down", -NAN}}}}));
   EXPECT_TRUE(std::isnan(job.reports.metrics.at(0).second));
@@ -111,7 +127,7 @@ TEST(Rows, AMetricMayBeNan) {
 TEST(Rows, AJobOfTheFirstFormatIsStillRead) {
   const Job expected{
       .command = {"a", "\xff"},
-      .request = {.needs = {.gpus = 1, .vram = {Vram::Kind::size, 1_KiB}}},
+      .request = Request{.needs = {.gpus = 1, .vram = {Vram::Kind::size, 1_KiB}}},
       .state = JobState::failed,
       .attempts = {{{{"GPU-a", 1, 1_KiB, false}}, Time(2us), Time(3us), 1, {}, Verdict::error, "A."}},
       .reports = {.metrics = {{"loss", infinity}}},
@@ -283,6 +299,8 @@ TEST_F(Stored, ListsFollowJobsAsTheyEndAndAreReopened) {
   EXPECT_EQ(ids_of(store->unfinished_jobs()), Ids{2});
   EXPECT_EQ(ids_of(store->last_ended_jobs(2)), (Ids{1, 4}));
   EXPECT_EQ(ids_of(store->ended_jobs(JobState::failed)), Ids{3});
+  EXPECT_EQ(ids_of(store->ended_jobs(JobState::succeeded)), (Ids{1, 4}));
+  EXPECT_EQ(ids_of(store->ended_jobs(JobState::cancelled)), Ids{});
 
   reopen(third);
   store->save(third);
