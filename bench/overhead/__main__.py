@@ -8,11 +8,13 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import gap
+from . import gap, memory, scale
 from .bench import Bench, Row
 
 PARTS: dict[str, Callable[[Bench], list[Row]]] = {
     "gap": gap.measure,
+    "scale": scale.measure,
+    "memory": memory.measure,
 }
 
 
