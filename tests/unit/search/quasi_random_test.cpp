@@ -20,7 +20,9 @@ Layout layout_of(const std::vector<Domain>& domains) {
   return {Domain{group}, GridOrder::as_written};
 }
 
-Layout cube(std::size_t dimensions) { return layout_of(std::vector(dimensions, Domain{Uniform{0, 1}})); }
+Layout unit_layout(std::size_t dimensions) {
+  return layout_of(std::vector(dimensions, Domain{Uniform{0, 1}}));
+}
 
 std::optional<Point> point_for(Model& model, int number, bool is_open = true) {
   Random random(0, number);
@@ -35,7 +37,7 @@ std::vector<Point> leading_points(const Layout& layout, int count, std::uint64_t
 }
 
 TEST(QuasiRandom, PutsOnePointInEachCellOfEveryEvenGrid) {
-  const std::vector<Point> points = leading_points(cube(2), 64);
+  const std::vector<Point> points = leading_points(unit_layout(2), 64);
   for (int columns = 1; columns <= 64; columns *= 2) {
     std::set<std::pair<int, int>> cells;
     for (const Point& point : points) cells.emplace(point[0] * columns, point[1] * 64 / columns);
@@ -60,7 +62,7 @@ TEST(QuasiRandom, FollowsWeightsAndDistributions) {
 }
 
 TEST(QuasiRandom, DependsOnlyOnTheSeedAndTheNumber) {
-  const Layout layout = cube(5);
+  const Layout layout = unit_layout(5);
   const std::vector<Point> points = leading_points(layout, 9);
   const auto model = make_quasi_random(layout, 3);
   for (const int number : {7, 7, 1, 0, 8, 1, 2}) EXPECT_EQ(point_for(*model, number), points[number]);
@@ -69,7 +71,7 @@ TEST(QuasiRandom, DependsOnlyOnTheSeedAndTheNumber) {
 }
 
 TEST(QuasiRandom, LeavesAClosedPointToChance) {
-  const Layout layout = cube(2);
+  const Layout layout = unit_layout(2);
   EXPECT_EQ(point_for(*make_quasi_random(layout, 3), 0, false), std::nullopt);
 }
 
@@ -77,7 +79,7 @@ TEST(QuasiRandom, StaysEvenAndUnrelatedPastTheEndOfItsTable) {
   constexpr std::size_t tabled = 3'667;
   std::set<int> slices;
   std::set<std::pair<bool, bool>> quarters;
-  for (const Point& point : leading_points(cube(tabled + 1), 16)) {
+  for (const Point& point : leading_points(unit_layout(tabled + 1), 16)) {
     slices.insert(static_cast<int>(point[tabled] * 16));
     quarters.emplace(point[0] < 0.5, point[tabled] < 0.5);
   }
