@@ -1,21 +1,59 @@
 """Stores that released versions wrote open whole, and their sweeps go on."""
 
-import contextlib
-import sqlite3
-from pathlib import Path
+import json
 
 import pytest
+from kept_stores import CARDS, STORES, format_of, named, restore
 from sweeps import trials
 
-STORES = Path(__file__).parent / "stores"
+# From format 4, a kept store comes with its spool, and with what its release showed of it.
+RICH_FORMATS = sorted(int(path.stem.removeprefix("format-")) for path in STORES.glob("*.json"))
 
 
 def upgrade(herd, format):
-    for folder in (herd.home, herd.state.parent, herd.state):
-        folder.mkdir(mode=0o700)
-    with contextlib.closing(sqlite3.connect(herd.state / "store.db")) as database:
-        database.executescript((STORES / f"format-{format}.sql").read_text())
+    restore(herd, format)
     return herd
+
+
+def test_a_store_of_the_current_format_is_kept(herd):
+    assert format_of(herd) in RICH_FORMATS, "the format has risen: run tests/e2e/kept_stores.py"
+
+
+def cut_to(shape, value):
+    """`value` without the members that `shape` lacks, since a later release may add some."""
+    if isinstance(shape, dict) and isinstance(value, dict):
+        return {key: cut_to(shape[key], value[key]) for key in shape if key in value}
+    if isinstance(shape, list) and isinstance(value, list) and len(shape) == len(value):
+        return list(map(cut_to, shape, value))
+    return value
+
+
+@pytest.mark.parametrize("format", RICH_FORMATS)
+def test_all_that_a_release_showed_of_its_store_is_still_shown(herd, format):
+    herd.cards(*CARDS)
+    for command, shown in restore(herd, format).items():
+        assert cut_to(shown, json.loads(herd(*command.split(), "--json").stdout)) == shown, command
+    assert [card["drained"] for card in herd.json("gpus")["gpus"]] == [False, False, True]
+
+
+@pytest.mark.parametrize("format", RICH_FORMATS)
+def test_the_work_that_a_release_left_goes_on(herd, format):
+    herd.cards(*CARDS)
+    restore(herd, format)
+    unheard, cut_off = herd.json("wait", named(herd, "unheard"), named(herd, "cut-off"), status=1)
+    assert (unheard["exit_code"], unheard["metrics"]) == (7, {"loss": 4})
+    assert (cut_off["verdict"], cut_off["metrics"]) == ("lost", {"loss": 5})
+
+    herd("undrain", "closed")
+    herd("set", "s1", "s2", "s3", "--trials", 3)
+    herd("resume", "s1", "s2", "s3", "s4", named(herd, "held"))
+    (herd.work / "project").mkdir()
+    herd("retry", named(herd, "frozen"))
+    herd("wait", "s1", "s2", "s3", "s4", named(herd, "follower"), named(herd, "frozen"))
+    assert [len(trials(herd, sweep)) for sweep in ("s1", "s2", "s3", "s4")] == [3, 3, 3, 2]
+    assert not [trial for trial in herd.json("ls", "--state", "failed") if trial["sweep"]]
+    assert herd.show(named(herd, "follower"))["gpus"] == [0, 1]
+    assert herd.logs(named(herd, "frozen")) == "epoch=1 loss=2\nepoch=2 loss=0.5\n"
 
 
 @pytest.fixture
