@@ -12,7 +12,9 @@ constexpr std::uint64_t lowest_mark = std::uint64_t{1} << 52;
 
 }  // namespace
 
-Mark random_mark() { return Mark{lowest_mark + random_bits() % lowest_mark}; }
+Mark mark_from(std::uint64_t bits) { return Mark{lowest_mark + bits % lowest_mark}; }
+
+Mark random_mark() { return mark_from(random_bits()); }
 
 bool wear_mark(Mark mark) {
   rlimit limit{};

@@ -7,11 +7,13 @@
 
 namespace gpuherd {
 
-/// A random label that a process passes on to all its descendants, whatever they do to their
+/// A unique label that a process passes on to all its descendants, whatever they do to their
 /// environment, session or parent. It is kept in the soft RLIMIT_LOCKS, which Linux does not enforce.
 enum class Mark : std::uint64_t {};
 
 Mark random_mark();
+/// For a mark that must be found again from what else is known.
+Mark mark_from(std::uint64_t bits);
 
 /// Marks the calling process. Safe between `vfork` and `exec`.
 bool wear_mark(Mark mark);

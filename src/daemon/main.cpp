@@ -19,6 +19,7 @@
 #include "base/process.hpp"
 #include "base/socket.hpp"
 #include "daemon/assembly.hpp"
+#include "daemon/database_watch.hpp"
 #include "daemon/router.hpp"
 
 namespace gpuherd::daemon {
@@ -82,6 +83,7 @@ Status serve(Fd& greeting) {
   Loop loop;
   loop.on_signal({SIGTERM, SIGINT}, [&] { loop.stop(); });
   const Assembly parts(loop, home, settings, GPUHERD_TRY(Engine::open(loop, home, settings)));
+  const DatabaseWatch database(loop, home.database(), [&] { loop.stop(); });
   const Services& services = parts.services;
   GPUHERD_TRY(services.engine.start());
   const HttpServer server(loop, GPUHERD_TRY(listen_at(home.socket(), SOCK_STREAM)),
@@ -92,7 +94,8 @@ Status serve(Fd& greeting) {
 
   loop.run();
   services.events.wind_down();
-  ::unlink(home.socket().c_str());
+  // In a folder that was made anew, the socket is another daemon's.
+  if (!database.gone()) ::unlink(home.socket().c_str());
   return {};
 }
 

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "base/clock.hpp"
+#include "base/digest.hpp"
 #include "base/files.hpp"
 #include "base/overloaded.hpp"
 #include "base/process.hpp"
@@ -16,6 +17,7 @@
 #include "exec/orders.hpp"
 #include "exec/python_trial.hpp"
 #include "keeper/bell.hpp"
+#include "keeper/recorder.hpp"
 #include "ledger/party.hpp"
 
 namespace gpuherd::exec {
@@ -36,6 +38,18 @@ Status check_space(const std::string& folder) {
   if (::statvfs(folder.c_str(), &disk) != 0 || disk.f_blocks == 0) return {};
   if (std::cmp_greater_equal(disk.f_bavail * disk.f_frsize, least_free_space.count)) return {};
   return failure("the disk that holds {} is full; free some space and work goes on", folder);
+}
+
+/// The mark follows from what the store holds, so an attempt's processes can be found without its record.
+Mark mark_for(const keeper::Spool& spool, const core::Job& job) {
+  const auto started_us = job.attempts.back().started_at.time_since_epoch().count();
+  return mark_from(
+      static_cast<std::uint64_t>(digest_of(strfmt("{} {} {}", started_us, job.id, spool.folder()))));
+}
+
+keeper::Placed placing_of(const core::Job& job, Mark mark) {
+  const core::Attempt& attempt = job.attempts.back();
+  return {attempt.started_at, boot_id(), mark, convert_grants<keeper::Grant>(attempt.gpus)};
 }
 
 void keep_record(const keeper::Spool& spool, AttemptKey key) {
@@ -67,7 +81,7 @@ void LocalExecutor::carry_out(const core::Effect& effect) {
 }
 
 void LocalExecutor::start(const core::effect::Start& start) {
-  const Mark mark = random_mark();
+  const Mark mark = mark_for(spool_, start.job);
   // Another party took a card first. That is no obstacle to other jobs, and the next reading shows it.
   if (needs_lease(start.job) && !party_->take(lease_for(start.job, mark)))
     return sink_(core::event::Ended{start.job.id, {.at = wall_now(), .how = core::NeverRan{}}});
@@ -92,9 +106,7 @@ Status LocalExecutor::launch(const core::effect::Start& start, Mark mark) {
   order.kill_grace = kill_grace_;
   order.scratch = scratch_folder(*job.context, order.mark);
   give_ray_its_scratch(order);
-  const core::Attempt& attempt = job.attempts.back();
-  keeper::Placed placed{attempt.started_at, boot_id(), order.mark,
-                        convert_grants<keeper::Grant>(attempt.gpus)};
+  keeper::Placed placed = placing_of(job, mark);
 
   GPUHERD_TRY(check_space(spool_.live_folder()));
   GPUHERD_TRY(equip_python_trial(order, job, dir, spool_.folder()));
@@ -141,8 +153,11 @@ Status LocalExecutor::adopt(std::vector<core::Job>& unfinished) {
     if (job.state != core::JobState::running || job.hand_over ||
         std::ranges::binary_search(live, AttemptKey{number(job.id), job.attempt()}))
       continue;
+    // Its record is gone, but it may still run. The first look replaces the record.
+    const Mark mark = mark_for(spool_, job);
     cap_files_.adopt({number(job.id), job.attempt()});
-    sink_(core::event::Ended{job.id, {.at = wall_now(), .how = core::Lost::record_gone}});
+    if (needs_lease(job)) party_->adopt(lease_for(job, mark));
+    follow(job, placing_of(job, mark));
   }
   for (const AttemptKey key : live) {
     const auto job = std::ranges::lower_bound(unfinished, core::JobId{key.job}, {}, &core::Job::id);
@@ -260,8 +275,11 @@ void LocalExecutor::check_keeper(AttemptKey key, Followed& attempt) {
 
 /// Someone has deleted the record of a job that may still run. A new one lets a keeper end it.
 void LocalExecutor::replace_record(AttemptKey key, Followed& attempt) {
-  if (!make_folders(spool_.live_folder()) || !keeper::create_record(spool_.live_record(key), attempt.placed))
-    return;
+  if (!make_folders(spool_.live_folder())) return;
+  Result<Fd> record = keeper::create_record(spool_.live_record(key), attempt.placed);
+  if (!record) return;
+  // Or the next daemon would take it for an attempt that never ran, and run it again.
+  (void)keeper::Recorder(*std::move(record), spool_, key).write_now(keeper::Started{attempt.placed.at});
   attempt.reader = keeper::RecordReader(spool_.live_record(key));
   attempt.silence = core::Lost::record_gone;
   check_keeper(key, attempt);

@@ -26,27 +26,12 @@ constexpr std::int64_t forked_without_exec = 0x40;
 
 Duration duration_of(std::int64_t ticks) { return ticks * (Duration(1s) / ::sysconf(_SC_CLK_TCK)); }
 
-Result<std::vector<Process>> list_all() {
-  std::vector<Process> all;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry("/proc", error), end; !error && entry != end;
-       entry.increment(error)) {
-    const std::optional<std::int64_t> pid = parse_integer(entry->path().filename().native());
-    if (!pid) continue;
-    if (auto process = read_process(static_cast<pid_t>(*pid))) all.push_back(*std::move(process));
-  }
-  if (error) return system_failure("cannot list /proc", error.value());
-  std::ranges::sort(all, {}, [](const Process& it) { return std::pair(it.start_ticks, it.pid); });
-  return all;
-}
+Result<std::string> read_stat(pid_t pid) { return read_file(strfmt("/proc/{}/stat", pid), max_stat_bytes); }
 
-}  // namespace
+bool is_shortage(int code) { return code == EMFILE || code == ENFILE || code == ENOMEM; }
 
-std::optional<Process> read_process(pid_t pid) {
-  const Result<std::string> stat = read_file(strfmt("/proc/{}/stat", pid), max_stat_bytes);
-  if (!stat) return std::nullopt;
+std::optional<Process> parse_stat(pid_t pid, std::string_view text) {
   // "PID (NAME) STATE PARENT …", where the name may itself hold spaces and brackets.
-  const std::string_view text = *stat;
   const std::size_t open = text.find('(');
   const std::size_t close = text.rfind(") ");
   if (close == std::string_view::npos) return std::nullopt;
@@ -78,6 +63,32 @@ std::optional<Process> read_process(pid_t pid) {
                  duration_of(number(children_user) + number(children_system)),
                  (number(flags) & forked_without_exec) != 0,
                  static_cast<std::uint32_t>(number(caught))};
+}
+
+Result<std::vector<Process>> list_all() {
+  std::vector<Process> all;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/proc", error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::optional<std::int64_t> pid = parse_integer(entry->path().filename().native());
+    if (!pid) continue;
+    const Result<std::string> stat = read_stat(static_cast<pid_t>(*pid));
+    // One that has gone or is hidden is left out. A shortage says nothing of the process, so it spoils the
+    // list.
+    if (!stat && is_shortage(stat.error().system_code)) return stat.error();
+    if (!stat) continue;
+    if (auto process = parse_stat(static_cast<pid_t>(*pid), *stat)) all.push_back(*std::move(process));
+  }
+  if (error) return system_failure("cannot list /proc", error.value());
+  std::ranges::sort(all, {}, [](const Process& it) { return std::pair(it.start_ticks, it.pid); });
+  return all;
+}
+
+}  // namespace
+
+std::optional<Process> read_process(pid_t pid) {
+  const Result<std::string> stat = read_stat(pid);
+  return stat ? parse_stat(pid, *stat) : std::nullopt;
 }
 
 Duration time_in_line(pid_t pid) {

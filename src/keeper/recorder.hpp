@@ -44,9 +44,10 @@ class Recorder {
   /// full disk, since such a record already tells that the job never ran.
   void close_unstarted(const Entry& why);
 
+  [[nodiscard]] bool deleted() const;
+
  private:
   Status write_queued();
-  [[nodiscard]] bool deleted() const;
 
   Fd record_;
   std::string bell_;

@@ -81,6 +81,8 @@ std::optional<JobStreams> Supervisor::await_streams() {
 }
 
 void Supervisor::start(const JobStreams& streams) {
+  // The daemon may have looked for its processes already, and given its card to another job.
+  if (recorder_.deleted()) return recorder_.add(Aborted{"its record was deleted"});
   match(
       container_ ? launch(container_->client_order(streams), streams, std::nullopt)
                  : launch(order_, streams, equipment_.fence),

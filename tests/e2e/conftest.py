@@ -9,6 +9,7 @@ import harness  # noqa: E402
 from browser import chromium, portal  # noqa: E402, F401
 from cluster import slurm_herd  # noqa: E402, F401
 from engines import docker_socket, podman_herd  # noqa: E402, F401
+from faults import disk  # noqa: E402, F401
 from isolated import isolated_herd  # noqa: E402, F401
 
 
@@ -21,10 +22,13 @@ def heeded_signals():
 
 
 @pytest.fixture
-def herd(tmp_path):
+def herd(tmp_path, request):
     """gpuherd with a home of its own, 8 cores, and no GPU until `herd.cards(...)`."""
     assert harness.GPUHERD.exists(), f"there is no {harness.GPUHERD}: run ./dev build, or set GPUHERD_BUILD"
     herd = harness.Herd(tmp_path)
+    if request.node.get_closest_marker("limit"):
+        # The daemon and its children inherit these, so what blows up ends a process and not the machine.
+        herd.launcher = ["prlimit", f"--as={harness.GIB}", "--cpu=30", *herd.launcher]
     yield herd
     herd.close()
 

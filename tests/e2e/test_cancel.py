@@ -5,10 +5,8 @@ import signal
 import sys
 
 import pytest
+from faults import hiding
 from harness import alive, kill, wait_until
-
-# Prints the pid of an orphan that has left its session and its environment, and that ignores SIGTERM.
-HIDE = "(trap '' TERM; setsid env -i sleep 600 & echo $!)"
 
 CHECKPOINTER = """
 import os, signal, subprocess, sys, time
@@ -27,11 +25,6 @@ print("training")
 while True:
     time.sleep(0.01)
 """
-
-
-def hiding(herd):
-    """Starts a job with a hidden descendant, and returns that one's pid."""
-    return int(herd.until_logged(herd.submit("sh", "-c", f"{HIDE}; {herd.gate().shell}"), "\n"))
 
 
 def checkpointing(herd, grace, gate):

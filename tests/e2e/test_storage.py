@@ -3,7 +3,6 @@
 import contextlib
 import json
 import random
-import shutil
 import sqlite3
 
 import pytest
@@ -61,33 +60,6 @@ def test_a_new_database_does_not_mistake_old_logs_for_its_own(herd, store):
     job = herd.submit("echo", "fresh")
     herd("wait", job)
     assert herd.logs(job) == "fresh\n"
-
-
-class Disk:
-    def __init__(self, folder):
-        self.ballast = folder / "ballast"
-
-    def fill(self):
-        with self.ballast.open("ab", buffering=0) as file, contextlib.suppress(OSError):
-            while True:
-                file.write(bytes(1 << 20))
-        assert shutil.disk_usage(self.ballast).free == 0
-
-    def free(self):
-        self.ballast.unlink()
-
-
-@pytest.fixture
-def disk(herd):
-    """The home is a small file system of its own."""
-    herd.home.mkdir()
-    if herd.execute(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", herd.home], status=None).returncode:
-        pytest.skip("needs the right to mount a file system")
-    try:
-        yield Disk(herd.home)
-        herd.close()
-    finally:
-        herd.execute(["umount", "--lazy", herd.home])
 
 
 def submit_until_refused(herd):
