@@ -1,5 +1,6 @@
 #include "cli/command_list.hpp"
 
+#include "api/submission_limit.hpp"
 #include "base/text.hpp"
 
 namespace gpuherd::cli {
@@ -71,6 +72,8 @@ Result<std::vector<std::vector<std::string>>> parse_command_list(std::string_vie
     if (trim(line).empty() || trim(line).starts_with('#')) continue;
     if (const Status sound = check_command(line); !sound)
       return bad_input("{}:{}: {}", source, number, sound.error().message);
+    if (commands.size() == api::max_jobs_at_once)
+      return bad_input("{} holds more than {} commands; submit it in parts", source, api::max_jobs_at_once);
     commands.push_back({"/bin/sh", "-c", std::string(line)});
   }
   if (commands.empty()) return bad_input("{} holds no command; write one on each line", source);

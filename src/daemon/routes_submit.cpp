@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "api/submission_limit.hpp"
 #include "base/clock.hpp"
 #include "core/array.hpp"
 #include "core/container_options.hpp"
@@ -16,9 +17,10 @@ namespace {
 
 using namespace core;
 
-constexpr std::size_t max_jobs_at_once = 1'000'000;
 /// Each job of an array has a copy of the command. Together they may be as large as a request.
 constexpr Bytes max_array_commands = 64_MiB;
+/// Each job has a copy of the options too, which a list such as `--after` can make long.
+constexpr Bytes max_copied_options = 256_MiB;
 
 /// The daemon connects to this socket and removes it, so it must be one of gpuherd's own.
 std::string client_socket(const Call& call) {
@@ -47,6 +49,15 @@ std::vector<int> array_indices(const Call& call) {
                             indices->size(), max_array_commands)};
   }
   return *std::move(indices);
+}
+
+void check_copies(const Request& request, std::size_t jobs) {
+  std::size_t bytes = 0;
+  for (const auto& [key, value] : options_of(request)) bytes += value.size();
+  if (std::cmp_greater(bytes * jobs, max_copied_options.count)) {
+    throw Refusal{bad_input("{} copies of these options are over {}; submit the jobs in parts", jobs,
+                            max_copied_options)};
+  }
 }
 
 Task<Json> queue(Call& call, std::vector<Job>& jobs, Snapshots::Hold& snapshot) {
@@ -92,8 +103,8 @@ void check_dependencies(store::Store& store, const Request& request) {
 
 Task<Json> submit_jobs(Call& call) {
   const auto& commands = call.body.at("commands").get_ref<const Json::array_t&>();
-  if (commands.empty() || commands.size() > max_jobs_at_once) {
-    throw Refusal{bad_input("a request takes from 1 to {} commands", max_jobs_at_once)};
+  if (commands.empty() || commands.size() > api::max_jobs_at_once) {
+    throw Refusal{bad_input("a request takes from 1 to {} commands", api::max_jobs_at_once)};
   }
   const std::vector<int> indices = array_indices(call);
   Job model;
@@ -113,7 +124,9 @@ Task<Json> submit_jobs(Call& call) {
   model.request = request;
   model.submitted_at = wall_now();
 
-  std::vector<Job> jobs(std::max(commands.size(), indices.size()), model);
+  const std::size_t count = std::max(commands.size(), indices.size());
+  check_copies(model.request, count);
+  std::vector<Job> jobs(count, model);
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     jobs[i].command = need(command_from(commands[indices.empty() ? i : 0]));
     if (!indices.empty()) jobs[i].array_index = indices[i];

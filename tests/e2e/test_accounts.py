@@ -348,6 +348,7 @@ def test_a_ledger_that_cannot_be_used_stops_no_job_and_doctor_says_why(herd, tro
     assert not any(herd.work.iterdir())
 
 
+@pytest.mark.limit("Names in the ledger")
 def test_a_ledger_full_of_junk_is_reported_and_leases_stay_with_their_keepers(herd, neighbour):
     herd.cards("24G")
     gate, ledger = herd.gate(), herd.folder / "ledger"

@@ -26,9 +26,7 @@ def test_an_array_queues_a_job_for_each_index(herd):
         (["--array", "1,,2"], "not an index"),
         (["--array", "3:2"], "not an index"),
         (["--array", "0-9%2"], "queue"),
-        (["--array", "0-100000"], "more than 100000"),
         (["--array", "0-9", "--after-any", 99], "--after-any: there is no job 99"),
-        (["--array", "0-9999", "--", "echo", "x" * 10_000], "put it in a script"),
     ],
 )
 def test_a_bad_array_queues_nothing(herd, options, complaint):

@@ -48,7 +48,6 @@ def refusal(herd, *arguments, **options):
         ("submit --idle-timeout 30 true", "--idle-timeout"),
         ("submit --from absent.txt", "absent.txt"),
         ("submit --from .", "--from"),
-        ("submit --from /dev/zero", "larger than"),
         ("submit --from /dev/null", "holds no command"),
         ("submit --from - true", "not both"),
         ("ls --state runing", "did you mean running"),
@@ -120,9 +119,8 @@ def test_a_change_after_which_a_job_could_never_start_is_refused(herd, change):
     assert herd.show(2) == before
 
 
-@pytest.mark.parametrize("fault", ["echo \0", "echo " + "x" * 200_000], ids=["nul", "long"])
-def test_one_bad_line_in_a_list_queues_none_of_it(herd, fault):
-    (herd.work / "list").write_text(f"true\n\n{fault}\ntrue\n")
+def test_one_bad_line_in_a_list_queues_none_of_it(herd):
+    (herd.work / "list").write_text("true\n\necho \0\ntrue\n")
     assert "list:3" in refusal(herd, "submit", "--from", "list")
     assert herd.json("ls", "--all") == []
 

@@ -121,6 +121,7 @@ def test_it_ends_quietly_when_its_reader_goes_or_at_ctrl_c(herd):
     assert (interrupted.wait(PATIENCE), interrupted.stderr.read()) == (-signal.SIGINT, "")
 
 
+@pytest.mark.limit("Events that wait for a reader who has read nothing for 10 s")
 def test_a_burst_reaches_a_reader_whole_and_one_that_stopped_reading_is_told_of_its_loss(herd):
     count = 20_000  # More than the 16 MiB that a stream may hold.
     healthy, asleep = Reader(herd), Reader(herd)

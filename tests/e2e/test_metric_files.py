@@ -203,6 +203,7 @@ def test_no_result_says_what_was_looked_for_and_what_was_found(herd, script, tol
     assert re.search(told, herd.show(1)["message"])
 
 
+@pytest.mark.limit("Metric files of an attempt")
 def test_fifos_link_loops_and_too_many_files_hold_nothing_up(herd):
     script = r"""mkfifo pipe.csv; ln -s . loop; ln -s self.csv self.csv; ln -s /dev/zero zero.csv
 printf 'score\n1\n' >a.csv; ln -s a.csv link.csv; touch $(seq -f b%g.csv 300)"""
@@ -211,6 +212,7 @@ printf 'score\n1\n' >a.csv; ln -s a.csv link.csv; touch $(seq -f b%g.csv 300)"""
     assert "Only 256 of its metric files are read" in " ".join(herd.show(1)["notes"])
 
 
+@pytest.mark.limit("A TensorBoard event, such as an image")
 def test_large_records_and_damage_cost_the_keeper_no_memory_and_no_later_scalar(herd, running):
     write_events(herd.work / "tb", (1, {"tag": "score", "simple_value": 1}))
     sound = next((herd.work / "tb").iterdir()).read_bytes()

@@ -121,6 +121,8 @@ def test_the_time_limit_outlives_the_daemon(herd):
     wait_until(lambda: not alive(pid))
 
 
+@pytest.mark.limit("`notify` commands at once")
+@pytest.mark.limit("Events that wait for `notify`")
 def test_a_stuck_command_holds_up_no_job_and_its_queue_is_bounded(herd):
     stuck = herd.gate()
     configure(herd, notify=stuck.command, notify_timeout="1h")

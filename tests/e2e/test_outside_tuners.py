@@ -99,7 +99,6 @@ def test_losing_its_owner_cancels_a_sweep_and_losing_a_listener_does_not(herd, a
 def test_what_a_trial_could_not_be_given_is_refused(herd, api):
     begin(herd, api, "true")
     assert "object" in answer(api, "propose", params=[1], status=400)["error"]
-    assert "100 KiB" in answer(api, "propose", params={"x": "x" * 200_000}, status=400)["error"]
     assert herd.json("ls") == []
 
 

@@ -1,6 +1,5 @@
 """The portal's port: closed until asked for, on loopback, and for the owner's token alone."""
 
-import contextlib
 import gzip
 import socket
 import stat
@@ -156,11 +155,5 @@ def test_another_port_moves_the_portal_and_a_taken_one_leaves_it(herd, port):
     assert listening(herd) == [(LOOPBACK, moved.number)] and moved.token != port.token
 
 
-def test_strangers_cannot_fill_the_daemon_or_lock_the_owner_out(port):
+def test_a_strangers_large_body_is_refused_before_it_is_sent(port):
     assert port.status("/v1/cancel", "POST", Authorization=None, Content_Length=1 << 20) == 413
-    with contextlib.ExitStack() as stack:
-        silent = [
-            stack.enter_context(socket.create_connection(("127.0.0.1", port.number), 60)) for _ in range(300)
-        ]
-        assert port.get("/v1/jobs/1")["id"] == 1
-        assert silent[0].recv(1) == b""

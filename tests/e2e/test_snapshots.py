@@ -164,6 +164,8 @@ def test_the_python_client_takes_a_snapshot(herd):
     assert git(herd, folder, "rev-parse", "HEAD").startswith(code)
 
 
+@pytest.mark.limit("Files, folders and links in a snapshot")
+@pytest.mark.limit("A snapshot")
 def test_too_much_is_refused_with_what_to_ignore(herd):
     folder = make_checkout(herd, {"train.py": "", "weights/big.bin": ""})
     os.truncate(folder / "weights/big.bin", 300 * MIB)
