@@ -18,6 +18,8 @@ namespace {
 constexpr Duration first_interval = 50ms;
 constexpr Duration busy_interval = 200ms;
 constexpr Duration idle_interval = 2s;
+/// What a flood writes during a pause may have to be scanned after the job's end, while its card waits.
+constexpr Duration flood_interval = 10ms;
 
 /// A bar can redraw for weeks, and the record keeps every entry.
 constexpr Duration progress_interval = 1s;
@@ -59,7 +61,10 @@ Instant Harvest::look(Instant now) {
   }
 
   interval_ = std::min(2 * interval_, bytes > 0 ? busy_interval : idle_interval);
-  if (bytes >= Tail::max_piece_bytes) return next_look_ = now;
+  if (bytes >= Tail::max_piece_bytes) {
+    interval_ = flood_interval;
+    return next_look_ = now;
+  }
   if (!pacer_) return next_look_ = now + interval_;
   pacer_->on_caught_up(now);
   return next_look_ = now + std::min(interval_, pacer_->interval(now));

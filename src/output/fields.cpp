@@ -18,6 +18,35 @@ constexpr std::array<std::string_view, 5> step_names = {"epoch", "step", "global
 /// Ray and vLLM put `pid` before every line, and Lightning puts its run's number in every bar.
 bool is_label(std::string_view name) { return name == "pid" || name == "v_num"; }
 
+/// Whether `text` starts with `=`, a brace, or three letters that are part of one of the step's names.
+/// It has no branch, so that a loop over it becomes vector instructions.
+unsigned char starts_field_sign(const char* text) {
+  const auto is = [text](int at, char letter) {
+    return static_cast<unsigned char>(static_cast<char>(text[at] | 0x20) == letter);
+  };
+  return static_cast<unsigned char>(text[0] == '=') | static_cast<unsigned char>(text[0] == '{') |
+         (is(0, 'e') & is(1, 'p') & is(2, 'o')) | (is(0, 't') & is(1, 'e') & is(2, 'p')) |
+         (is(0, 'i') & is(1, 't') & is(2, 'e'));
+}
+
+/// A quick look that spares most lines of a log the walk. It may be true of a line with no field.
+bool may_have_fields(std::string_view line, const Objective& objective) {
+  constexpr std::size_t block_bytes = 16;
+  // A field's number follows its sign, so the last two bytes start none but in `a=1`.
+  if (line.size() < block_bytes + 2 || line[line.size() - 2] == '=') return true;
+  const std::size_t last_block = line.size() - block_bytes - 2;
+  std::array<unsigned char, block_bytes> signs{};
+  for (std::size_t from = 0; from < last_block + block_bytes; from += block_bytes) {
+    const char* const block = line.data() + std::min(from, last_block);
+    for (std::size_t at = 0; at < block_bytes; ++at) signs[at] |= starts_field_sign(block + at);
+  }
+  const auto is_mentioned = [line](std::string_view name) {
+    return !name.empty() && contains(line, name.substr(0, name.find_first_of("/_ ")));
+  };
+  return signs != decltype(signs){} || is_mentioned(objective.name) || is_mentioned(objective.step) ||
+         std::ranges::any_of(objective.others, is_mentioned);
+}
+
 /// Walks a line once, from left to right.
 class FieldReader {
  public:
@@ -177,7 +206,7 @@ std::optional<std::size_t> step_rank(std::string_view name) {
 }
 
 Fields read_fields(std::string_view line, const Objective& objective) {
-  return FieldReader(line, objective).read();
+  return may_have_fields(line, objective) ? FieldReader(line, objective).read() : Fields();
 }
 
 }  // namespace gpuherd::output

@@ -16,6 +16,23 @@ TEST(Tools, PlainPairsTakeTheirStepFromTheLine) {
   EXPECT_EQ(reports("epoch=7 dev_acc=0.64\n"), "dev_acc=0.64 @7");
 }
 
+TEST(Prose, HidesNoFieldWhereverThatStands) {
+  for (int before = 0; before < 40; ++before) {
+    for (int after = 0; after < 20; ++after) {
+      const auto line = [&](const char* field) {
+        return strfmt("{}{}{}\n", repeated(";", before), field, repeated(";", after));
+      };
+      SCOPED_TRACE(line("…"));
+      EXPECT_EQ(reports(line("a=1")), "a=1");
+      EXPECT_EQ(reports(line("{'a':1}")), "a=1");
+      EXPECT_EQ(reports(line("val acc 1"), "val/acc"), "val/acc=1");
+      for (const char* step : {"EPOCH 1/2", "step 1/2", "global_step 1/2", "Iter 1/2", "iteration 1/2"})
+        EXPECT_EQ(progress(line(step)), progress(strfmt("{}\n", step)));
+    }
+  }
+  EXPECT_NE(progress("step 1/2\n"), "none");
+}
+
 TEST(Tools, HuggingFacePrintsDictionaries) {
   const char* line = "{'eval_wer': 0.318, 'epoch': 5.0}\n";
   EXPECT_EQ(reports(line), "eval_wer=0.318 @5");
