@@ -145,7 +145,8 @@ void LocalExecutor::follow(const core::Job& job, keeper::Placed placed) {
 Status LocalExecutor::adopt(std::vector<core::Job>& unfinished) {
   GPUHERD_TRY(make_folders(spool_.live_folder()));
   bell_.emplace(loop_, GPUHERD_TRY(keeper::open_bell(spool_.bell())), [this] {
-    for (const AttemptKey key : keeper::read_rings(bell_->fd())) look(key);
+    for (const AttemptKey key : keeper::read_rings(bell_->fd()))
+      key == keeper::any_attempt ? look_at_all() : look(key);
   });
 
   const std::vector<AttemptKey> live = GPUHERD_TRY(spool_.live());
@@ -173,7 +174,7 @@ Status LocalExecutor::adopt(std::vector<core::Job>& unfinished) {
     }
   }
   // At once, so that the first client does not see a job running that ended long ago.
-  if (!followed_.empty()) look_at_all();
+  look_at_all();
   return {};
 }
 
@@ -296,6 +297,7 @@ void LocalExecutor::end(AttemptKey key, Followed& attempt) {
 }
 
 void LocalExecutor::look_at_all() {
+  if (followed_.empty()) return;
   look_again_in(poll_interval);
   for (auto next = followed_.begin(); next != followed_.end();) look((next++)->first);
 }

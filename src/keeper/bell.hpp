@@ -12,6 +12,9 @@
 
 namespace gpuherd::keeper {
 
+/// What the spawner rings, since it cannot know which attempt a keeper had last. Jobs count from 1.
+constexpr AttemptKey any_attempt{0, 1};
+
 /// Opens the FIFO for `read_rings`, and creates it if it is missing. It is never replaced, so keepers
 /// that outlive a daemon reach the next. The descriptor does not block and never reads as closed.
 Result<Fd> open_bell(const std::string& path);

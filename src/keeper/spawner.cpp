@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <optional>
 #include <utility>
@@ -14,10 +15,12 @@
 #include "base/process.hpp"
 #include "base/socket.hpp"
 #include "keeper/keeper.hpp"
+#include "keeper/spare.hpp"
 #include "keeper/suspension.hpp"
 
-// The daemon's side. A message is "JOB.ATTEMPT STATE_FOLDER" with two descriptors: the locked record,
-// and a memfd that holds the order, which can be far larger than a message. A third is the job's lease.
+// The daemon's side. Its first message is the state folder, with the socket on which spares make their
+// offers. Each later one is "JOB.ATTEMPT" with the locked record, the job's lease if it has one, and last a
+// memfd that holds the order, which can be far larger than a message.
 
 namespace gpuherd::keeper {
 namespace {
@@ -63,14 +66,18 @@ Spawner::~Spawner() {
 }
 
 Status Spawner::send(const Order& order, const Fd& locked_record, const Fd* lease) {
+  const std::string encoded = encode_order(order);
+  std::vector fds{locked_record.get()};
+  if (lease != nullptr) fds.push_back(lease->get());
+  if (offers_ && leaves_keeper_fresh(order) && pass_to_spare(offers_, encoded, fds)) return {};
+
   const Fd parcel(::memfd_create("gpuherd-order", MFD_CLOEXEC));
   if (!parcel) return os_failure("cannot make room for a keeper's order");
-  GPUHERD_TRY(write_all(parcel.get(), encode_order(order)));
-  std::vector fds{locked_record.get(), parcel.get()};
-  if (lease != nullptr) fds.push_back(lease->get());
+  GPUHERD_TRY(write_all(parcel.get(), encoded));
+  fds.push_back(parcel.get());
   const auto post = [&]() -> Status {
     if (!channel_) GPUHERD_TRY(start());
-    const Status sent = send_message(channel_.get(), strfmt("{} {}", order.key, state_folder_), fds);
+    const Status sent = send_message(channel_.get(), to_string(order.key), fds);
     if (sent) return {};
     const int code = sent.error().system_code;
     if (code == EPIPE || code == ECONNRESET) reap();
@@ -83,8 +90,12 @@ Status Spawner::send(const Order& order, const Fd& locked_record, const Fd* leas
 
 Status Spawner::start() {
   auto [ours, theirs] = GPUHERD_TRY(socket_pair(SOCK_SEQPACKET | SOCK_NONBLOCK));
+  auto [offers, for_spares] = GPUHERD_TRY(socket_pair(SOCK_SEQPACKET | SOCK_NONBLOCK));
+  GPUHERD_TRY(send_message(ours.get(), state_folder_, std::array{for_spares.get()}));
+  for_spares.reset();
   pid_ = GPUHERD_TRY(launch_(theirs.get()));
   channel_ = std::move(ours);
+  offers_ = std::move(offers);
   return {};
 }
 

@@ -38,10 +38,10 @@ class Spawner {
   Spawner(const Spawner&) = delete;
   Spawner& operator=(const Spawner&) = delete;
 
-  /// Hands over an order with a copy of its locked record, which the caller should then close. Starts
-  /// the spawner on first use, and again if it has died. Never blocks: a full channel is an error with
-  /// the code EAGAIN. If the spawner dies with the order unread, the record comes unlocked with no Started.
-  /// The keeper holds a copy of `lease`, if there is one, until the job has ended.
+  /// Hands an order to a spare or else to the spawner, with a copy of its locked record, which the caller
+  /// should then close. Starts the spawner on first use, and again if it has died. Never blocks: a full
+  /// channel is an error with the code EAGAIN. If the receiver dies with the order unread, the record comes
+  /// unlocked with no Started. The keeper holds a copy of `lease`, if there is one, until the job has ended.
   Status send(const Order& order, const Fd& locked_record, const Fd* lease = nullptr);
 
  private:
@@ -51,6 +51,7 @@ class Spawner {
   std::string state_folder_;
   Launch launch_;
   Fd channel_;
+  Fd offers_;  ///< From spares.
   pid_t pid_ = 0;
 };
 

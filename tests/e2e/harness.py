@@ -249,7 +249,7 @@ class Herd:
         return json.loads(done.stdout)["pid"] if done.returncode == 0 else None
 
     def processes(self):
-        """This home's live pids by role: daemon, spawner, sampler, keeper, client, and job for the rest.
+        """This home's live pids by role: daemon, spawner, sampler, keeper, spare, client, and job otherwise.
 
         A process belongs if its environment names the home, or if its parent belongs.
         """

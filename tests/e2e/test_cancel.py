@@ -111,6 +111,20 @@ def test_a_killed_keeper_leaves_no_descendant_and_other_jobs_alone(herd, others)
     assert herd.show(2)["state"] == "running"
 
 
+def test_jobs_share_keepers_in_turn_and_a_cancel_never_hits_the_next(herd):
+    herd.env["GPUHERD_CPUS"] = "2"
+    herd("submit", "--from", "-", input="echo $PPID >>keepers; sleep 0.01\n" * 200)
+    # Each cancel falls on a job that runs or is just ending, and no even job gets one.
+    while running := [job["id"] for job in herd.json("ls", "--state", "running")]:
+        if odd := [job for job in range(running[0], min(running[-1] + 3, 200)) if job % 2]:
+            herd("cancel", *odd, status=None)
+    jobs = herd.json("wait", *range(2, 201, 2))
+    assert {(job["state"], len(job["attempts"])) for job in jobs} == {("succeeded", 1)}
+    keepers = (herd.work / "keepers").read_text().split()
+    assert len(set(keepers)) < len(keepers)
+    wait_until(lambda: not herd.processes()["spare"], "the spares to exit")
+
+
 def test_a_keeper_told_to_stop_as_in_a_shutdown_ends_its_job(herd):
     hidden = hiding(herd)
     os.kill(*herd.processes()["keeper"], signal.SIGTERM)

@@ -174,6 +174,7 @@ TEST_F(Keeper, AbortsWithoutRunningWhenItCannotSetUp) {
 
 TEST_F(Keeper, RunsNothingIfStartedCannotBeWritten) {
   run_script("true");
+  await_keepers_exit();
   next_attempt();
   limit_file_size(spawner_pid, entry_line(Placed{wall_now(), boot_id(), order.mark, {}}).size() + 10);
   run_script(": >ran");
@@ -323,7 +324,7 @@ TEST_F(Keeper, HasItsDeathRungByTheSpawner) {
   const Fd bell = *open_bell(spool.bell());
   start_script("exec sleep 600");
   kill_keeper();
-  EXPECT_TRUE(eventually([&] { return read_rings(bell.get()) == std::vector{order.key}; }));
+  EXPECT_TRUE(eventually([&] { return read_rings(bell.get()) == std::vector{any_attempt}; }));
 }
 
 TEST_F(Keeper, OutlivesASpawnerThatIsThenStartedAgain) {

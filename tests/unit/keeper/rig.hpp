@@ -81,6 +81,11 @@ class Rig : public testing::Test {
 
   void next_attempt() { ++order.key.attempt; }
 
+  /// Waits until the attempt's keeper is not even a spare.
+  void await_keepers_exit() const {
+    ASSERT_TRUE(eventually([keeper = await<Started>().keeper] { return ::kill(keeper, 0) != 0; }));
+  }
+
   void kill_keeper() {
     ASSERT_EQ(::kill(await<Started>().keeper, SIGKILL), 0);
     finish();
