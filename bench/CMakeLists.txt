@@ -1,4 +1,4 @@
-# The benchmarks that drive one library alone, and a job for another. `./dev bench` builds them; none is installed.
+# The benchmarks that drive one library alone, and the jobs of another. `./dev bench` builds them; none is installed.
 
 function(gpuherd_benchmark name folder)
   add_executable(bench_${name} EXCLUDE_FROM_ALL ${ARGN})
@@ -14,3 +14,4 @@ gpuherd_benchmark(stopping search stopping.cpp)
 gpuherd_benchmark(trace core replay.cpp trace.cpp)
 
 add_executable(bench_stamp EXCLUDE_FROM_ALL stamp.cpp)
+add_executable(bench_flood EXCLUDE_FROM_ALL flood.cpp)

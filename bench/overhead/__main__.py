@@ -8,11 +8,14 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import gap, memory, scale
+from . import flood, gap, jobs, memory, scale, trials
 from .bench import Bench, Row
 
 PARTS: dict[str, Callable[[Bench], list[Row]]] = {
+    "jobs": jobs.measure,
     "gap": gap.measure,
+    "trials": trials.measure,
+    "flood": flood.measure,
     "scale": scale.measure,
     "memory": memory.measure,
 }

@@ -34,7 +34,9 @@ def gpuherd_gaps(herd: Herd, *options: str) -> list[float]:
     """`herd` runs, with one free card. `options` go to `submit`, for example to pass other waiting jobs."""
 
     def launch(job: list[str]) -> None:
-        herd("wait", *herd("submit", "--array", f"1-{JOBS}", *options, "--", *job).split())
+        # As under xargs, the jobs' loader is not sent to search the simulated driver's folder.
+        submit = ["env", "-u", "LD_LIBRARY_PATH", herd.build / "bin" / "gpuherd", "submit"]
+        herd("wait", *herd.run(*submit, "--array", f"1-{JOBS}", *options, "--", *job).split())
 
     return gaps_of(launch, herd.build, herd.folder)
 
