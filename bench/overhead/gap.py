@@ -30,13 +30,15 @@ def xargs_gaps(build: Path, folder: Path) -> list[float]:
     return gaps_of(lambda job: runner(folder)("xargs", "-n1", *job, input="_\n" * JOBS), build, folder)
 
 
-def gpuherd_gaps(herd: Herd, *options: str) -> list[float]:
-    """`herd` runs, with one free card. `options` go to `submit`, for example to pass other waiting jobs."""
+def gpuherd_gaps(herd: Herd, *options: str, free_the_card: Callable[[], None] = lambda: None) -> list[float]:
+    """`herd` runs, with one card. `options` go to `submit`, for example to pass other waiting jobs."""
 
     def launch(job: list[str]) -> None:
         # As under xargs, the jobs' loader is not sent to search the simulated driver's folder.
         submit = ["env", "-u", "LD_LIBRARY_PATH", herd.build / "bin" / "gpuherd", "submit"]
-        herd("wait", *herd.run(*submit, "--array", f"1-{JOBS}", *options, "--", *job).split())
+        ids = herd.run(*submit, "--array", f"1-{JOBS}", *options, "--", *job).split()
+        free_the_card()
+        herd("wait", *ids)
 
     return gaps_of(launch, herd.build, herd.folder)
 

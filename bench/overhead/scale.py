@@ -70,14 +70,10 @@ def compare_commands(bench: Bench, small: Herd, large: Herd, waiting: int) -> di
 
 
 def gaps_ahead_of_the_line(herd: Herd) -> list[float]:
-    def launch(job: list[str]) -> None:
-        running_job(herd)
-        ids = herd("submit", "--array", f"1-{gap.JOBS}", "--priority", "1", "--", *job).split()
-        end_running(herd)
-        herd("wait", *ids)
-        add_waiting(herd, 1)
-
-    return gap.gaps_of(launch, herd.build, herd.folder)
+    running_job(herd)
+    gaps = gap.gpuherd_gaps(herd, "--priority", "1", free_the_card=partial(end_running, herd))
+    add_waiting(herd, 1)
+    return gaps
 
 
 def compare_gaps(bench: Bench, large: Herd) -> float:
