@@ -38,6 +38,8 @@ make_deb() {
   printf '\nSee NOTICES for the libraries that are linked in.\n' >>"$doc/copyright"
   printf 'gpuherd (%s) unstable; urgency=medium\n\n  * Built from commit %s.\n\n -- %s  %s\n' "$version" \
     "$(git rev-parse --short HEAD)" "$maintainer" "$(date -uR -d "@$SOURCE_DATE_EPOCH")" | gzip -9n >"$doc/changelog.gz"
+  mkdir -p "$usr/share/lintian/overrides"
+  printf '# So that one package serves every release.\ngpuherd: embedded-library\n' >"$usr/share/lintian/overrides/gpuherd"
 
   (cd "$scratch/deb" && find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
   cat >"$scratch/deb/DEBIAN/control" <<TEXT
