@@ -86,6 +86,7 @@ def test_a_job_whose_record_is_deleted_is_lost_and_gone_before_its_card_is_given
 
 def test_a_job_whose_record_is_deleted_before_its_keeper_comes_never_runs(herd):
     herd("wait", herd.submit("true"))
+    wait_until(lambda: not {"keeper", "spare"} & herd.processes().keys(), "the first keeper's exit")
     [spawner] = herd.processes()["spawner"]
     record = herd.state / "live" / "2.1"
     os.kill(spawner, signal.SIGSTOP)

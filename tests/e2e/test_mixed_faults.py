@@ -62,7 +62,8 @@ class Storm:
         self.faults = Counter()
 
     def some(self, role):
-        pids = self.herd.processes()[role]
+        roles = self.herd.processes()
+        pids = roles[role] + (roles["spare"] if role == "keeper" else [])  # A spare may be one by now.
         return self.chance.sample(pids, min(len(pids), 2))
 
     @contextlib.contextmanager
@@ -186,11 +187,15 @@ def test_no_mix_of_faults_breaks_a_promise(herd, disk):
     storm = Storm(herd, disk)
     trial = "echo $GPUHERD_JOB_ID >>ran; sleep 0.3; until echo number=${params.x}; do sleep 0.05; done"
     keys = {"metric": {"name": "number"}, "method": "tpe", "resources": {"gpus": 0}}
-    start(herd, native(herd, trial, run_cap=ROUNDS, concurrency=1, **keys))
+    start(herd, native(herd, trial, concurrency=1, **keys))
 
     with ThreadPoolExecutor(JOBS_A_ROUND) as pool:
         for _ in range(ROUNDS):
             storm.round(pool)
+    herd("pause", "s1")
+    budget = len(trials(herd)) + 2
+    herd("set", "s1", "--trials", budget)
+    herd("resume", "s1")
     herd("wait", "--all", status=None)
     herd("daemon", "stop")
 
@@ -203,7 +208,7 @@ def test_no_mix_of_faults_breaks_a_promise(herd, disk):
     for job in jobs:
         storm.check_story(job, runs.pop(job["id"], 0))
     assert not runs, "a job that is not in the store ran"
-    assert (herd.show("s1")["state"], len(trials(herd))) == ("finished", ROUNDS)
+    assert (herd.show("s1")["state"], len(trials(herd))) == ("finished", budget)
     wait_until(lambda: not os.listdir(herd.state / "live"), "the live records to be retired")
     wait_until(lambda: not herd.processes()["job"] and not herd.processes()["keeper"], "the last processes")
     for folder in [herd.state, *filter(os.path.isdir, herd.state.iterdir())]:
