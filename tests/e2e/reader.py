@@ -35,22 +35,25 @@ TOUCHES_THE_MACHINE = re.compile(
 )
 ONLY_LOOKS = re.compile(r"gpuherd (ls|gpus|show|queue ls)\b")
 
-CLOCKS_AND_PIDS = r"\d+:\d\d\b|\d{5,}"
+CLOCKS = r"\d+:\d\d\b"
 ALL_FIGURES = r"[0-9a-f]{8,}|\d+(?:[.:]\d+)*(?:e-?\d+)?(?: (?:[KMG]i)?B\b)?"
 
 
 def agrees(shown, printed, *, loosely):
-    """Whether the output is as shown. Spacing, bars, clocks and pids may differ, and `…` is any text.
+    """Whether the output is as shown. Spacing, bars and clocks may differ. `…` is any text, and a
+    number of five digits or more, such as a pid or a port, is any number.
 
     Loosely, every figure may differ, and each line that is shown need only be somewhere in the output.
     """
 
     def lines(text):
-        text = re.sub(ALL_FIGURES if loosely else CLOCKS_AND_PIDS, "N", re.sub("(?m)#+$", "", text))
+        text = re.sub(ALL_FIGURES if loosely else CLOCKS, "N", re.sub("(?m)#+$", "", text))
         return [" ".join(line.split()) + "\n" for line in text.splitlines() if line.strip()]
 
     def pattern(line):
-        return "(?:.*\n)*" if line == "…\n" else ".*".join(map(re.escape, line.split("…")))
+        if line == "…\n":
+            return "(?:.*\n)*"
+        return re.sub(r"\d{5,}", r"\\d+", ".*".join(map(re.escape, line.split("…"))))
 
     patterns, output = map(pattern, lines(shown)), "".join(lines(printed))
     if loosely:

@@ -21,6 +21,7 @@ from shell import Shell
 from sweeps import choice, native, nni_config, trials, use_nni, write
 
 # The commands that are not run here, by how they start: the test that does run each, or why none can.
+# Those in packages/ are run by ./dev package.
 ELSEWHERE = {
     "./dev build": "./dev test makes the same build",
     "./dev test": "It is what runs this test",
@@ -431,8 +432,8 @@ def test_page_monitoring(read, herd):
         printed = page.start(events)
         wait_until(lambda: herd.json("daemon", "start")["listeners"], "the reader of events")
         page.script("eval.py", stays=True)
-        herd("run", "python", "train.py")
-        page.failures.append(herd.submit("--time", "100ms", "python", "eval.py"))
+        herd("run", "--gpus", 0, "python", "train.py")
+        page.failures.append(herd.submit("--gpus", 0, "--time", "100ms", "python", "eval.py"))
         wait_until(lambda: page.shows(events, printed()), printed)
         assert "val_acc" in page.type(page.take("--ready"))
 
@@ -483,7 +484,6 @@ def test_page_tuners(read, herd):
 def test_page_simulator(read, herd):
     herd.env["PYTHONPATH"] = str(ROOT / "sim")
     with read(herd) as page:
-        page.reads("--seconds 5", "--seconds 0.5")
         (card,) = json.loads(page.take("nvml_calls").text)["cards"]
     assert card.keys() <= herd.sim_cards()[0].keys()
 
@@ -519,7 +519,7 @@ def test_the_packages_that_a_page_installs_are_among_those_that_dev_does():
 @pytest.mark.parametrize(
     ("shown", "printed", "exactly", "loosely"),
     [
-        ("1  running  0:02\n", "1 running 0:17\n", True, True),
+        ("1  15169  0:02\n", "1 87 0:17\n", True, True),
         ("a\n…\nd: …\n", "a\nb\nc\nd: e\n", True, True),
         ("needs 4 GiB\n", "needs 512 MiB\n", False, True),
         ("b\na\n", "a\nb\nc\n", False, True),
