@@ -31,10 +31,12 @@ def test_a_killed_sampler_is_replaced_and_the_card_is_not_given_twice(herd):
 @pytest.mark.parametrize("role", ["daemon", "spawner"])
 def test_with_few_descriptors_an_end_is_kept_and_the_next_job_runs_once(herd, role):
     herd.cards("8G")
+    # A spare keeper takes no order that is so large, so the spawner must.
+    env = {"PADDING": "x" * 40_000} if role == "spawner" else {}
     for spare in range(6):
         gate = herd.gate()
         first = herd.submit("sh", "-c", f"echo loss={spare}; {gate.shell}; exit 3")
-        second = herd.submit("sh", "-c", f"echo {spare} >>ran")
+        second = herd.submit("sh", "-c", f"echo {spare} >>ran", env=env)
         herd.until_logged(first, "loss")
         roles = herd.processes()
         with few_descriptors(herd, roles[role], spare):
