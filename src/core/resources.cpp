@@ -60,14 +60,17 @@ std::optional<Bytes> Card::free() const {
   return excess(*reading->capacity, taken);
 }
 
+/// A job with several cards can rely only on the size that enough of them have.
 Bytes Resources::largest_card(const Demand& demand) const {
-  Bytes largest;
+  std::vector<Bytes> sizes;
   for (const Card& card : cards) {
     const CardReading& reading = *card.reading;
-    if (may_use(demand, reading) && !reading.fault && !reading.unusable)
-      largest = std::max(largest, reading.capacity.value_or(Bytes{}));
+    if (may_use(demand, reading) && !reading.fault && !reading.unusable && reading.capacity)
+      sizes.push_back(*reading.capacity);
   }
-  return largest;
+  if (sizes.empty()) return {};
+  std::ranges::sort(sizes);
+  return sizes.end()[-std::clamp<std::ptrdiff_t>(demand.gpus, 1, std::ssize(sizes))];
 }
 
 const Card* Resources::card(const std::string& uuid) const {

@@ -99,6 +99,10 @@ Result<std::unique_ptr<Engine>> Engine::open(Loop& loop, const Home& home,
 }
 
 Status Engine::start() {
+  // The last daemon died between storing a trial's retry and taking its sweep back in.
+  for (Sweep& sweep : found_.sweeps) {
+    if (has_ended(sweep.state)) set_state(sweep, SweepState::running, wall_now());
+  }
   GPUHERD_TRY(executor_->adopt(found_.jobs));
   admit(std::move(found_), /*at_start=*/true);
   return {};

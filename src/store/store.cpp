@@ -262,10 +262,12 @@ std::optional<Sweep> Store::sweep(SweepId id) {
       number(id))));
 }
 
+/// A sweep can be saved as ended just after `retry` has reopened one of its trials. That one counts as live.
 std::vector<Sweep> Store::sweeps(bool live_only) {
   return sweeps_in(
       database_.query("SELECT id, context, sweeps.body, specs.body FROM sweeps JOIN specs ON sweep = id "
-                      "WHERE NOT (? AND ended) ORDER BY id",
+                      "WHERE NOT (? AND ended) OR EXISTS (SELECT 1 FROM jobs WHERE jobs.sweep = sweeps.id "
+                      "AND revision IS NULL) ORDER BY id",
                       std::int64_t{live_only}));
 }
 

@@ -181,6 +181,14 @@ TEST_F(WatchedOnTwoCards, OutOfMemoryOnASmallCardMovesToALargerOne) {
   EXPECT_EQ(world.cards_of(job), std::vector{0});
 }
 
+TEST_F(WatchedOnTwoCards, AJobThatNeedsBothCardsIsTooBigIfTheSmallerIsTooSmall) {
+  world.card(1) = empty_card(1, 12_GiB);
+  const JobId job = start({{"gpus", "2"}}, 11_GiB);
+  world.end(job, out_of_memory);
+  EXPECT_THAT(verdict(job), StartsWith("too-big:"));
+  EXPECT_EQ(world.state(job), failed);
+}
+
 TEST_F(Watched, ACrowdedOutTrialCostsItsSweepNothing) {
   const SweepId sweep = world.submit(sweep_with(1, auto_vram));
   world.card(0).processes = {stranger(42, 5_GiB)};

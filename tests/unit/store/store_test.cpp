@@ -375,6 +375,16 @@ TEST_F(Stored, OnlyLiveSweepsNeedBeLoaded) {
   EXPECT_EQ(loaded[0].spec->command, live.spec->command);
 }
 
+TEST_F(Stored, AnEndedSweepIsLoadedWhileATrialOfItsIsUnfinished) {
+  Sweep sweep = add_sweep();
+  const Job retried = add_trial(sweep);
+  set_state(sweep, SweepState::finished, Time(1s));
+  store->save(sweep);
+  EXPECT_EQ(store->sweeps(/*live_only=*/true).size(), 1);
+  end(retried, JobState::succeeded, 1.0);
+  EXPECT_EQ(store->sweeps(/*live_only=*/true).size(), 0);
+}
+
 TEST_F(Stored, AFamilyRecallsItsOwnLessonsOldestFirst) {
   const std::vector<Lesson> lessons{Footprint{.vram = 2_GiB}, Pairing{.speed = 1.5},
                                     Footprint{.vram = 1_GiB}};
