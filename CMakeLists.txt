@@ -20,6 +20,7 @@ if(GPUHERD_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
 endif()
+add_subdirectory(tests/simulation)
 
 if(SKBUILD)
   # pip is building a wheel, to which pyproject.toml adds the Python package.
