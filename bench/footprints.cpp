@@ -10,7 +10,7 @@
 #include <random>
 #include <span>
 
-#include "core/peak_model.hpp"
+#include "core/peak/model.hpp"
 #include "main.hpp"
 #include "table.hpp"
 

@@ -9,7 +9,7 @@
 #include <random>
 #include <span>
 
-#include "core/size_limit.hpp"
+#include "core/size/limit.hpp"
 #include "main.hpp"
 #include "table.hpp"
 

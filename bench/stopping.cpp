@@ -12,7 +12,7 @@
 #include <random>
 
 #include "main.hpp"
-#include "search/pruner.hpp"
+#include "search/stopping/pruner.hpp"
 #include "table.hpp"
 
 namespace gpuherd::bench {

@@ -76,7 +76,7 @@ def suggest(trial: Trial, space: Space, prefix: str = "") -> Params:
 
 
 def space_json(space: Space) -> list[dict[str, Any]]:
-    """The form that src/search/space_json.hpp describes."""
+    """The form that src/search/space/space_json.hpp describes."""
     return [{"name": name} | domain_json(domain) for name, domain in space.items()]
 
 

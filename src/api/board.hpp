@@ -8,7 +8,7 @@
 #include "base/json_fwd.hpp"
 #include "core/standings.hpp"
 #include "core/sweep.hpp"
-#include "search/flat_space.hpp"
+#include "search/space/flat_space.hpp"
 
 namespace gpuherd::api {
 

@@ -4,7 +4,7 @@
 
 #include "api/view_parts.hpp"
 #include "core/standings.hpp"
-#include "search/flat_space.hpp"
+#include "search/space/flat_space.hpp"
 
 namespace gpuherd::api {
 namespace {

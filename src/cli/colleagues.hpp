@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/json_fwd.hpp"
-#include "cli/host_checks.hpp"
+#include "cli/doctor/host_checks.hpp"
 
 // What the answer of `GET /v1/gpus` says of other accounts. A daemon of an earlier release says nothing.
 

@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "cli/notify_check.hpp"
+#include "cli/doctor/notify_check.hpp"
 #include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/wording.hpp"

@@ -1,4 +1,4 @@
-#include "formats/export.hpp"
+#include "formats/export/export.hpp"
 
 #include <array>
 
@@ -10,7 +10,7 @@
 #include "cli/operands.hpp"
 #include "cli/records.hpp"
 #include "cli/wording.hpp"
-#include "formats/export_optuna.hpp"
+#include "formats/export/optuna.hpp"
 
 namespace gpuherd::cli {
 namespace {

@@ -4,6 +4,7 @@
 #include "api/client.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "cli/card_words.hpp"
 #include "cli/colleagues.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"

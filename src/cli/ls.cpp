@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/listings.hpp"
 #include "cli/offers.hpp"
 #include "cli/operands.hpp"
 #include "cli/wording.hpp"

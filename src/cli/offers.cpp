@@ -6,6 +6,7 @@
 #include "api/client.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "cli/card_words.hpp"
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
 #include "cli/wording.hpp"

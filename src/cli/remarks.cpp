@@ -4,6 +4,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "cli/card_words.hpp"
 #include "cli/operands.hpp"
 #include "cli/wording.hpp"
 

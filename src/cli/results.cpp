@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/operands.hpp"
+#include "cli/sweep_words.hpp"
 #include "cli/wording.hpp"
 
 namespace gpuherd::cli {

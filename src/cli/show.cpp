@@ -10,14 +10,17 @@
 #include "api/client.hpp"
 #include "base/clock.hpp"
 #include "base/json.hpp"
+#include "cli/card_words.hpp"
 #include "cli/code_text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/offers.hpp"
 #include "cli/operands.hpp"
+#include "cli/pasteable.hpp"
 #include "cli/queries.hpp"
 #include "cli/remarks.hpp"
 #include "cli/results.hpp"
+#include "cli/sweep_words.hpp"
 #include "cli/wording.hpp"
 
 namespace gpuherd::cli {

@@ -4,8 +4,10 @@
 #include "base/json.hpp"
 #include "cli/code_text.hpp"
 #include "cli/operands.hpp"
+#include "cli/pasteable.hpp"
 #include "cli/results.hpp"
 #include "cli/show.hpp"
+#include "cli/sweep_words.hpp"
 #include "cli/wording.hpp"
 
 namespace gpuherd::cli {

@@ -22,8 +22,8 @@
 #include "cli/unfrozen.hpp"
 #include "cli/wording.hpp"
 #include "core/spec_json.hpp"
-#include "formats/early_terminate.hpp"
-#include "formats/native_method.hpp"
+#include "formats/native/early_terminate.hpp"
+#include "formats/native/method.hpp"
 
 namespace gpuherd::cli {
 namespace {

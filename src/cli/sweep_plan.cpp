@@ -7,6 +7,7 @@
 #include "base/process.hpp"
 #include "cli/console.hpp"
 #include "cli/operands.hpp"
+#include "cli/pasteable.hpp"
 #include "cli/show.hpp"
 #include "cli/submission.hpp"
 #include "cli/wording.hpp"

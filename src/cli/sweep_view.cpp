@@ -8,9 +8,11 @@
 #include "base/text.hpp"
 #include "cli/code_text.hpp"
 #include "cli/console.hpp"
+#include "cli/listings.hpp"
 #include "cli/operands.hpp"
 #include "cli/remarks.hpp"
 #include "cli/results.hpp"
+#include "cli/sweep_words.hpp"
 #include "cli/wording.hpp"
 
 namespace gpuherd::cli {

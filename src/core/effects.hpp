@@ -6,7 +6,7 @@
 
 #include "core/lesson.hpp"
 #include "core/sweep.hpp"
-#include "search/curve.hpp"
+#include "search/stopping/curve.hpp"
 
 // All that the scheduler can ask of the world. They must be carried out in order.
 

@@ -12,7 +12,7 @@
 #include "core/slurm_end.hpp"
 #include "core/sweep.hpp"
 #include "core/vitals.hpp"
-#include "search/curve.hpp"
+#include "search/stopping/curve.hpp"
 
 // All that can happen, as far as the scheduler knows. An event about a job or sweep that it no longer
 // holds is harmless, since answers can come late.

@@ -6,7 +6,7 @@
 
 #include "core/job.hpp"
 #include "core/outlook.hpp"
-#include "core/peak_model.hpp"
+#include "core/peak/model.hpp"
 
 namespace gpuherd::core {
 

@@ -145,7 +145,7 @@ class Scheduler {
   /// What its options and its queue say, with nothing learned.
   [[nodiscard]] Demand stated_demand(const Job& job) const;
 
-  // scheduler_jobs.cpp
+  // scheduler/jobs.cpp
   void on(event::Admitted admitted);
   void on(event::Interrupt interrupt);
   void on(event::PauseJob pause);
@@ -170,7 +170,7 @@ class Scheduler {
   [[nodiscard]] bool is_ready(const LiveJob& live);
   LiveJob* find_running(JobId id);
 
-  // scheduler_sweeps.cpp
+  // scheduler/sweeps.cpp
   void on(event::CancelSweep cancel);
   void on(event::PauseSweep pause);
   void on(event::AmendSweep amend);
@@ -189,7 +189,7 @@ class Scheduler {
   void learn_from(LiveSweep& live, const LiveJob& trial);
   void learn_gpu_use(LiveSweep& live, GpuUse use, JobId evidence);
 
-  // scheduler_tuners.cpp
+  // scheduler/tuners.cpp
   void on(event::Proposed proposed);
   void on(event::NothingForNow nothing);
   void on(event::Exhausted exhausted);
@@ -198,7 +198,7 @@ class Scheduler {
   void on(event::Described described);
   void on(event::TunerFailed failed);
 
-  // scheduler_readings.cpp
+  // scheduler/readings.cpp
   void on(event::ReadingWanted);
   void on(event::Read read);
   void on(event::Stalled);
@@ -212,7 +212,7 @@ class Scheduler {
   [[nodiscard]] std::optional<Instant> next_reading() const;
   [[nodiscard]] Evidence evidence_on(const LiveJob& live, const Outcome& outcome) const;
 
-  // scheduler_footprints.cpp
+  // scheduler/footprints.cpp
   void on(event::Recalled recalled);
   Sharing::Kin& open_family(FamilyId id);
   void join_family(LiveJob& live);
@@ -224,7 +224,7 @@ class Scheduler {
   void remember(FamilyId id, const Lesson& lesson);
   [[nodiscard]] Footprint footprint_of(const LiveJob& live) const;
 
-  // scheduler_sharing.cpp
+  // scheduler/sharing.cpp
   void on(event::Progressed progressed);
   void take_seats(LiveJob& live, const Demand& demand, const Resources& before);
   void leave_seats(LiveJob& live);
@@ -237,16 +237,16 @@ class Scheduler {
   [[nodiscard]] double backlog() const;
   [[nodiscard]] std::optional<Limits> limits_for(const Job& job, const Resources& resources) const;
 
-  // scheduler_preemption.cpp
+  // scheduler/preemption.cpp
   [[nodiscard]] Line::MakeRoom room_maker();
   void preempt(LiveJob& victim, JobId by);
   void resume_preemption(const Job& adopted);
 
-  // scheduler_estimates.cpp
+  // scheduler/estimates.cpp
   void on(event::Counted counted);
   void learn_pace(LiveSweep& live, const LiveJob& trial);
 
-  // scheduler_hand_overs.cpp
+  // scheduler/hand_overs.cpp
   void on(event::Pending pending);
   void on(const event::Returned& returned);
   void on(event::ControllerChanged changed);
@@ -257,7 +257,7 @@ class Scheduler {
   void end_hand_over(LiveJob& live);
   void refuse(LiveJob& live, const std::string& words);
 
-  // scheduler_nodes.cpp
+  // scheduler/nodes.cpp
   void on(event::Began began);
   void on(event::Sighted sighted);
   void follow_on_node(LiveJob& live);

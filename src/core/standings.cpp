@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/results.hpp"
-#include "search/pareto.hpp"
+#include "search/analysis/pareto.hpp"
 
 namespace gpuherd::core {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "core/ranking.hpp"
 #include "core/sweep_spec.hpp"
-#include "search/importance.hpp"
+#include "search/analysis/importance.hpp"
 
 namespace gpuherd::core {
 

@@ -10,9 +10,9 @@
 
 #include "core/effects.hpp"
 #include "core/events.hpp"
-#include "core/size_limit.hpp"
-#include "search/pruner.hpp"
+#include "core/size/limit.hpp"
 #include "search/sampler.hpp"
+#include "search/stopping/pruner.hpp"
 
 namespace gpuherd::core {
 

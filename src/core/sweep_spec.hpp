@@ -10,7 +10,7 @@
 #include "core/ids.hpp"
 #include "core/request.hpp"
 #include "search/config.hpp"
-#include "search/stopping_rule.hpp"
+#include "search/stopping/stopping_rule.hpp"
 
 namespace gpuherd::core {
 

@@ -4,7 +4,7 @@
 
 #include "core/job.hpp"
 #include "keeper/spool.hpp"
-#include "search/curve.hpp"
+#include "search/stopping/curve.hpp"
 
 namespace gpuherd::exec {
 

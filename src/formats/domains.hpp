@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "formats/field.hpp"
-#include "search/space.hpp"
+#include "search/space/space.hpp"
 
 // The parts of a search space that NNI's files and native ones write alike.
 

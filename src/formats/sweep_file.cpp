@@ -8,9 +8,9 @@
 #include "base/text.hpp"
 #include "formats/document.hpp"
 #include "formats/keys.hpp"
-#include "formats/native_command.hpp"
-#include "formats/native_file.hpp"
-#include "formats/nni_config.hpp"
+#include "formats/native/command.hpp"
+#include "formats/native/file.hpp"
+#include "formats/nni/config.hpp"
 #include "formats/shell_words.hpp"
 #include "formats/sweep_flags.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 #include "formats/keys.hpp"
-#include "formats/native_command.hpp"
+#include "formats/native/command.hpp"
 
 namespace gpuherd::formats {
 namespace {

@@ -10,7 +10,7 @@
 #include "formats/arguments.hpp"
 #include "formats/macros.hpp"
 #include "formats/python_text.hpp"
-#include "search/value.hpp"
+#include "search/space/value.hpp"
 
 namespace gpuherd::formats {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "search/additions.hpp"
-#include "search/layout.hpp"
+#include "search/space/layout.hpp"
 
 namespace gpuherd::search {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "base/json_fwd.hpp"
 #include "base/result.hpp"
-#include "search/space.hpp"
+#include "search/space/space.hpp"
 
 namespace gpuherd::search {
 

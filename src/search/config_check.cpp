@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "search/additions.hpp"
 #include "search/config.hpp"
-#include "search/layout.hpp"
+#include "search/space/layout.hpp"
 
 namespace gpuherd::search {
 namespace {

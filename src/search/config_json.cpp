@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "search/additions.hpp"
 #include "search/config.hpp"
-#include "search/space_json.hpp"
+#include "search/space/space_json.hpp"
 
 // The options of the method in use are stored whole, so that a new default never changes a stored sweep.
 // Those of other methods are left out while they hold their defaults. `options` has TPE's and the grid's.

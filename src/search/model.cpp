@@ -1,10 +1,10 @@
 #include "search/model.hpp"
 
-#include "search/anneal.hpp"
-#include "search/evolution.hpp"
-#include "search/gp.hpp"
-#include "search/quasi_random.hpp"
-#include "search/tpe.hpp"
+#include "search/gp/gp.hpp"
+#include "search/methods/anneal.hpp"
+#include "search/methods/evolution.hpp"
+#include "search/methods/quasi_random.hpp"
+#include "search/tpe/tpe.hpp"
 
 namespace gpuherd::search {
 

@@ -6,8 +6,8 @@
 
 #include "search/config.hpp"
 #include "search/feedback.hpp"
-#include "search/layout.hpp"
 #include "search/random.hpp"
+#include "search/space/layout.hpp"
 
 namespace gpuherd::search {
 

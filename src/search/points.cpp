@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "search/additions.hpp"
-#include "search/moves.hpp"
+#include "search/methods/moves.hpp"
 
 namespace gpuherd::search {
 namespace {

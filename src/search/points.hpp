@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "search/grid.hpp"
+#include "search/methods/grid.hpp"
 #include "search/model.hpp"
 #include "search/sampler.hpp"
 

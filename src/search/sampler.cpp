@@ -1,11 +1,11 @@
 #include "search/sampler.hpp"
 
 #include "search/additions.hpp"
-#include "search/brackets.hpp"
 #include "search/layer.hpp"
-#include "search/pbt.hpp"
+#include "search/methods/brackets.hpp"
+#include "search/methods/pbt.hpp"
+#include "search/methods/repeats.hpp"
 #include "search/points.hpp"
-#include "search/repeats.hpp"
 
 namespace gpuherd::search {
 namespace {

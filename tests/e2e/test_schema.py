@@ -164,9 +164,9 @@ def test_nnis_keys_are_also_taken_in_snake_case(name):
 
 def test_the_schema_has_the_keys_of_mappings_whose_errors_list_none():
     for stems, names in [
-        ("native_*", "^(?!nni)"),
-        ("early_terminate*", "stopping|followed"),
-        ("nni_keys*", "nni"),
+        ("native/*", "^(?!nni)"),
+        ("native/early_terminate", "stopping|followed"),
+        ("nni/keys", "nni"),
     ]:
         source = "".join(file.read_text() for file in (ROOT / "src" / "formats").glob(f"{stems}.cpp"))
         taken = set(re.findall(r'(?:take\w*|require|_at)\(\s*(?:keys, |inner, )?"(\w+)"', source))

@@ -3,6 +3,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "cli/card_words.hpp"
 #include "cli/colleagues.hpp"
 #include "cli/operands.hpp"
 #include "cli/remarks.hpp"

@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "cli/remarks.hpp"
+#include "cli/sweep_words.hpp"
 #include "cli/top/panes.hpp"
 #include "cli/wording.hpp"
 

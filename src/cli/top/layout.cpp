@@ -4,6 +4,7 @@
 
 #include "base/json.hpp"
 #include "cli/operands.hpp"
+#include "cli/pasteable.hpp"
 #include "cli/top/keys.hpp"
 #include "cli/wording.hpp"
 

@@ -12,7 +12,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/command_list.hpp"
-#include "cli/logind.hpp"
+#include "cli/doctor/logind.hpp"
 #include "cli/parser.hpp"
 #include "cli/tail.hpp"
 

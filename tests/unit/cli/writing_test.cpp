@@ -7,6 +7,8 @@
 #include "base/fd.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "cli/listings.hpp"
+#include "cli/pasteable.hpp"
 #include "cli/remarks.hpp"
 #include "cli/sweep_view.hpp"
 #include "cli/table.hpp"

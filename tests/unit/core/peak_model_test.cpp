@@ -1,10 +1,9 @@
-#include "core/peak_model.hpp"
-
 #include <cmath>
 #include <random>
 
 #include <gmock/gmock.h>
 
+#include "core/peak/model.hpp"
 #include "core/printers.hpp"
 
 namespace gpuherd::core {

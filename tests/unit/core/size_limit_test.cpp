@@ -1,5 +1,3 @@
-#include "core/size_limit.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -8,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.hpp"
+#include "core/size/limit.hpp"
 
 namespace gpuherd::core {
 namespace {

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "base/json.hpp"
-#include "formats/export_curve.hpp"
-#include "formats/export_distribution.hpp"
+#include "formats/export/curve.hpp"
+#include "formats/export/distribution.hpp"
 
 namespace gpuherd::formats {
 namespace {

@@ -1,4 +1,4 @@
-#include "search/formula.hpp"
+#include "search/space/formula.hpp"
 
 #include <map>
 

@@ -3,10 +3,10 @@
 
 #include <gmock/gmock.h>
 
-#include "search/gp_acquisition.hpp"
-#include "search/gp_fit.hpp"
-#include "search/gp_losses.hpp"
-#include "search/gp_minimise.hpp"
+#include "search/gp/acquisition.hpp"
+#include "search/gp/fit.hpp"
+#include "search/gp/losses.hpp"
+#include "search/gp/minimise.hpp"
 
 namespace gpuherd::search::gp {
 namespace {

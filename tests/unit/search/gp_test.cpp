@@ -1,4 +1,4 @@
-#include "search/gp.hpp"
+#include "search/gp/gp.hpp"
 
 #include <cmath>
 #include <limits>

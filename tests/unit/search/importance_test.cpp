@@ -1,4 +1,4 @@
-#include "search/importance.hpp"
+#include "search/analysis/importance.hpp"
 
 #include <cmath>
 #include <functional>
@@ -7,8 +7,8 @@
 #include <gmock/gmock.h>
 
 #include "base/json.hpp"
-#include "search/flat_space.hpp"
 #include "search/random.hpp"
+#include "search/space/flat_space.hpp"
 #include "search/spaces.hpp"
 
 namespace gpuherd::search {

@@ -1,4 +1,4 @@
-#include "search/pareto.hpp"
+#include "search/analysis/pareto.hpp"
 
 #include <algorithm>
 

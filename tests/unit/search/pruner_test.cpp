@@ -1,4 +1,4 @@
-#include "search/pruner.hpp"
+#include "search/stopping/pruner.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 #include <gmock/gmock.h>
 
 #include "base/json.hpp"
-#include "search/forecast.hpp"
+#include "search/stopping/forecast.hpp"
 
 namespace gpuherd::search {
 namespace {

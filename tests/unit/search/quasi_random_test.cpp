@@ -1,4 +1,4 @@
-#include "search/quasi_random.hpp"
+#include "search/methods/quasi_random.hpp"
 
 #include <cmath>
 #include <set>

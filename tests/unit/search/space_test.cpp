@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "base/json.hpp"
-#include "search/layout.hpp"
-#include "search/space_json.hpp"
+#include "search/space/layout.hpp"
+#include "search/space/space_json.hpp"
 #include "search/spaces.hpp"
 
 namespace gpuherd::search {
