@@ -1,7 +1,7 @@
 #include "simulation/submissions.hpp"
 
 #include "base/json.hpp"
-#include "search/stopping_rule.hpp"
+#include "search/stopping/stopping_rule.hpp"
 #include "simulation/programs.hpp"
 #include "simulation/promises.hpp"
 
