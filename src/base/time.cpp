@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdio>
 
 #include "base/text.hpp"
 
@@ -52,6 +51,16 @@ std::optional<double> read_clock(std::string_view text) {
   return read_with_units(strfmt("{}h{}m{}s", hours, fields[1], fields[2]));
 }
 
+/// Whether `text` is `shape` with any digit for each 0.
+bool has_shape(std::string_view text, std::string_view shape) {
+  return std::ranges::equal(text, shape,
+                            [](char a, char b) { return b == '0' ? a >= '0' && a <= '9' : a == b; });
+}
+
+int number_at(std::string_view text, std::size_t place, std::size_t digits = 2) {
+  return static_cast<int>(*parse_integer(text.substr(place, digits)));
+}
+
 }  // namespace
 
 Result<Duration> parse_duration(std::string_view text) {
@@ -88,13 +97,23 @@ std::string time_text(Time time) {
 }
 
 std::optional<Time> parse_time(std::string_view text) {
-  int year = 0, month = 0, day = 0, hour = 0, minute = 0, second = 0, micros = 0;
-  if (std::sscanf(std::string(text).c_str(), "%4d-%2d-%2dT%2d:%2d:%2d.%6dZ", &year, &month, &day, &hour,
-                  &minute, &second, &micros) != 7) {
-    return std::nullopt;
+  constexpr std::string_view shape = "0000-00-00T00:00:00";
+  if (!has_shape(text.substr(0, shape.size()), shape)) return std::nullopt;
+  const auto date = std::chrono::year(number_at(text, 0, 4)) / number_at(text, 5) / number_at(text, 8);
+  const int hour = number_at(text, 11), minute = number_at(text, 14), second = number_at(text, 17);
+  if (!date.ok() || hour > 23 || minute > 59 || second > 59) return std::nullopt;
+  Time time = std::chrono::sys_days(date) + hour * 1h + minute * 1min + second * 1s;
+
+  text.remove_prefix(shape.size());
+  if (has_shape(text.substr(0, 2), ".0")) {
+    text.remove_prefix(1);
+    for (Duration place = 100ms; has_shape(text.substr(0, 1), "0"); place /= 10, text.remove_prefix(1))
+      time += number_at(text, 0, 1) * place;
   }
-  const std::chrono::sys_days date = std::chrono::year(year) / month / day;
-  return date + hour * 1h + minute * 1min + second * 1s + micros * 1us;
+  if (text == "Z") return time;
+  if (!has_shape(text, "+00:00") && !has_shape(text, "-00:00")) return std::nullopt;
+  const Duration offset = number_at(text, 1) * 1h + number_at(text, 4) * 1min;
+  return text.starts_with('+') ? time - offset : time + offset;
 }
 
 }  // namespace gpuherd

@@ -55,5 +55,21 @@ TEST(Times, AreRfc3339WithMicroseconds) {
   EXPECT_EQ(parse_time(time_text(time)), time);
 }
 
+TEST(Times, AreReadWithAnyFractionAndOffset) {
+  const Time time(1'700'000'000s);
+  EXPECT_EQ(parse_time("2023-11-14T22:13:20Z"), time);
+  EXPECT_EQ(parse_time("2023-11-14T22:13:20.5Z"), time + 500ms);
+  EXPECT_EQ(parse_time("2023-11-14T22:13:20.000042999Z"), time + 42us);
+  EXPECT_EQ(parse_time("2023-11-15T03:43:20.000000+05:30"), time);
+  EXPECT_EQ(parse_time("2023-11-14T14:13:20-08:00"), time);
+}
+
+TEST(Times, AreNotGuessedAt) {
+  for (const char* text : {"2023-13-14T22:13:20.0Z", "2023-02-29T22:13:20.0Z", "2023-11-14T24:13:20.0Z",
+                           "2023-11-14T22:13:20.000000", "2023-11-14T22:13:20.0Zulu", "2023-11-14", ""}) {
+    EXPECT_EQ(parse_time(text), std::nullopt) << text;
+  }
+}
+
 }  // namespace
 }  // namespace gpuherd
