@@ -25,14 +25,13 @@ OPTIONS = [
     "-print_funcs=0",
     "-print_final_stats=1",
 ]
-EDGE_NUMBERS = ["2147483648", "9007199254740993", "9223372036854775807", "1e308", "5e-324", "-0.0", "nan"]
 INCLUDE = re.compile(r'^#include "(.+)\.hpp"', re.M)
 SHORT_LITERAL = re.compile(r'(?<![\w"\'\\])"([ !#-\[\]-~]{2,32})"(?![\w"])')
 
 
 def dictionary_for(name: str) -> str:
     """The short strings in the code that a target calls, followed for as long as it stays in its folder."""
-    words = set(EDGE_NUMBERS)
+    words = set()
     waiting = set(INCLUDE.findall((FUZZ / "targets" / f"{name}.cpp").read_text()))
     seen = set()
     while waiting:

@@ -4,7 +4,10 @@
 #include <string>
 #include <string_view>
 
+// clang-format off
+#include "base/json_integers.hpp"
 #include <nlohmann/json.hpp>
+// clang-format on
 
 #include "base/bytes.hpp"
 #include "base/json_fwd.hpp"

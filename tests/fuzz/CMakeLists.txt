@@ -18,7 +18,7 @@ if(GPUHERD_FUZZ)
   target_compile_options(gpuherd_base PRIVATE -O1)
   target_compile_options(gpuherd_output PRIVATE -O1)
   # Only the product's branches are worth exploring.
-  target_compile_options(fuzz_targets PRIVATE -fno-sanitize=fuzzer-no-link)
+  target_compile_options(fuzz_targets PUBLIC -fno-sanitize=fuzzer-no-link)
 
   add_custom_target(fuzzers)
   foreach(source IN LISTS targets)

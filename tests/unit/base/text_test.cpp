@@ -36,6 +36,13 @@ TEST(JsonText, RefusesDeepNestingButNotBracketsInStrings) {
   EXPECT_TRUE(parse_json("\"\\\"" + std::string(1000, '[') + "\""));
 }
 
+TEST(JsonText, GivesNoIntegerForANumberThatDoesNotFit) {
+  EXPECT_THROW(Json(1e99).get<std::int64_t>(), Json::exception);
+  EXPECT_THROW(Json(2147483648.0).get<int>(), Json::exception);
+  EXPECT_THROW(Json(-1.0).get<unsigned>(), Json::exception);
+  EXPECT_EQ(Json(-2147483648.0).get<int>(), std::numeric_limits<int>::min());
+}
+
 TEST(JsonText, CarriesBytesThatAreNotUtf8) {
   const std::string bytes = "caf\xe9";
   EXPECT_EQ(os_string_from(*parse_json(json_text(os_string_json(bytes)))), bytes);
