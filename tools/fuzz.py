@@ -21,6 +21,7 @@ OPTIONS = [
     "-malloc_limit_mb=256",
     "-rss_limit_mb=2048",
     "-timeout=600",  # For a hang. The targets limit each input's CPU time themselves.
+    "-report_slow_units=600",
     "-entropic_scale_per_exec_time=1",
     "-print_funcs=0",
     "-print_final_stats=1",
