@@ -16,7 +16,7 @@
 #include "fuzz/target.hpp"
 #include "gpu/wire.hpp"
 #include "keeper/record_format.hpp"
-#include "search/formula.hpp"
+#include "search/space/formula.hpp"
 #include "slurm/replies.hpp"
 
 namespace gpuherd::fuzz {
