@@ -24,7 +24,7 @@ FOREIGN_FLAGS = {
     "docs/sweep-files.md": "--amp --crf --learning-rate --lr --no-amp --optimizer --top-k",
 }
 # The pages that are about the project's own tools.
-TOOLS = {"docs/performance.md": "bench", "docs/simulator.md": "sim"}
+TOOLS = {"docs/performance.md": "bench", "docs/proof.md": "tests/simulation", "docs/simulator.md": "sim"}
 
 
 @functools.cache
