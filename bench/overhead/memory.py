@@ -50,9 +50,10 @@ def measure_idle(herd: Herd, jobs: int) -> Row:
     herd("submit", "--gpus", "1", "--from", "-", input="true\n" * jobs)
     herd("wait", "--all")
     herd.require_succeeded(jobs)
-    family = processes_of(herd)
-    describe(family[0], f"Just after {jobs} jobs")
+    pid = herd.json("daemon", "status")["pid"]
+    describe(Path(f"/proc/{pid}"), f"Just after {jobs} jobs")
     time.sleep(SETTLE_SECONDS)
+    family = family_of(pid)  # Spare keepers have gone by now.
     before = wake_ups(family)
     time.sleep(IDLE_SECONDS)
     resident = describe(family[0], "Idle")

@@ -9,7 +9,7 @@ import pytest
 from accounts import NOBODY
 from harness import BUILD, ROOT, Herd, needs_root, proc
 from installing import package
-from test_top import Tmux
+from test_top import TopTerminal
 
 FETCHED = ROOT / "build" / "package"
 OLD_GLIBC = FETCHED / "toolchain/compiler/x86_64-conda-linux-gnu/sysroot/lib64"
@@ -61,12 +61,9 @@ def test_it_is_stripped_and_holds_no_path_of_this_checkout(binary):
 
 
 def test_top_finds_this_systems_terminal_descriptions(herd):
-    tmux = Tmux(herd)
-    try:
+    with TopTerminal(herd) as tmux:
         tmux.start()
         tmux.until(r"^│ 0 .*/24G")
-    finally:
-        tmux("kill-server", status=None)
 
 
 @needs_root

@@ -27,7 +27,7 @@ template <typename Read, typename Write>
 void check_round_trip(std::string_view text, Read read, Write write) {
   const auto value = read(text);
   if (!value) return;
-  const std::string written = write(*value);
+  const std::string& written = write(*value);
   const auto again = read(written);
   GPUHERD_CHECK(again && write(*again) == written);
 }
