@@ -30,7 +30,7 @@ def sources(tmp_path):
 
 def pip_install(venv, what, cwd):
     # With the compiler, the options and the relative folder of ./dev's build, ccache has every object.
-    # Otherwise this would take ten minutes.
+    # Otherwise this would take minutes.
     alike = {
         "CC": setting("CMAKE_C_COMPILER"),
         "CXX": setting("CMAKE_CXX_COMPILER"),
